@@ -1,0 +1,6 @@
+//! The parts of the `pfr` command. Nothing here is a stable interface.
+
+pub mod check;
+pub mod system;
+pub mod terminal;
+pub mod text;

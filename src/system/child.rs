@@ -1,0 +1,83 @@
+//! Runs other programs so that none of them can hang pfr or take its terminal.
+
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal};
+use wait_timeout::ChildExt;
+
+use crate::text;
+
+const OUTPUT_LIMIT: u64 = 4 << 20;
+
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// The program's stdout, or an error that quotes its stderr.
+pub fn output(command: &mut Command, limit: Duration) -> Result<String> {
+    let finished = run(command, "", limit)?;
+    if !finished.status.success() {
+        let said = text::one_line(&finished.stderr);
+        let name = command.get_program().display();
+        bail!("{name} failed ({}): {said}", finished.status);
+    }
+    Ok(finished.stdout)
+}
+
+/// Runs a program to its end, in a session of its own, and kills it after `limit`.
+pub fn run(command: &mut Command, input: &str, limit: Duration) -> Result<Finished> {
+    // Files, not pipes: a background job of the child would keep a pipe open for ever.
+    let scratch = || tempfile::tempfile().context("could not create a temporary file");
+    let (mut stdin, stdout, stderr) = (scratch()?, scratch()?, scratch()?);
+    stdin.write_all(input.as_bytes())?;
+    stdin.rewind()?;
+    command
+        .stdin(stdin)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
+    let mut child = spawn_in_new_session(command)?;
+    let Some(status) = child.wait_timeout(limit)? else {
+        rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+        child.wait()?;
+        let name = command.get_program().display();
+        bail!("{name} did not answer within {} s", limit.as_secs_f64());
+    };
+    Ok(Finished {
+        status,
+        stdout: read_back(stdout)?,
+        stderr: read_back(stderr)?,
+    })
+}
+
+/// Starts a program that outlives pfr.
+pub fn detach(command: &mut Command) -> Result<Child> {
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    spawn_in_new_session(command)
+}
+
+fn spawn_in_new_session(command: &mut Command) -> Result<Child> {
+    // SAFETY: setsid is async-signal-safe and touches no memory.
+    unsafe {
+        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+    }
+    command
+        .spawn()
+        .with_context(|| format!("could not run {}", command.get_program().display()))
+}
+
+fn read_back(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,1 @@
+//! Real shells, real tmux and the real agents.
