@@ -1,1 +1,36 @@
-fn main() {}
+//! Plays the program whose name it is linked under: an agent, a terminal or a small tool.
+
+mod claude;
+mod codex;
+mod protocol;
+mod role;
+mod screen;
+mod terminals;
+
+use role::Role;
+
+fn main() {
+    let role = Role::from_process();
+    role.log("start");
+    match role.program.as_str() {
+        "claude" => claude::play(&role),
+        "codex" => codex::play(&role),
+        "fzf" => pick_lines(&role),
+        _ if terminals::play(&role) => {}
+        _ => print!("{}", role.start_up("").text),
+    }
+}
+
+fn pick_lines(role: &Role) {
+    let wanted = role.start_up("").text;
+    let input = std::io::read_to_string(std::io::stdin()).unwrap();
+    role.log(&format!("input {input}"));
+    if wanted.is_empty() {
+        std::process::exit(130);
+    }
+    for line in input.lines() {
+        if wanted.split(' ').any(|word| line.contains(word)) {
+            println!("{line}");
+        }
+    }
+}

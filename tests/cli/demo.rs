@@ -1,0 +1,1 @@
+//! The recorded crash in `fixtures/`.

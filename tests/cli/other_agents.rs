@@ -1,0 +1,1 @@
+//! Cursor, Copilot and Gemini.

@@ -1,0 +1,1 @@
+//! Every terminal driver, against a fake.
