@@ -1,0 +1,30 @@
+-- Uses no word of Ghostty's dictionary, so it also compiles where Ghostty has none.
+on run {shortcutKey, shellLine, settleMilliseconds}
+	tell application id "com.mitchellh.ghostty" to activate
+	delay 0.3
+	requireFocus()
+	tell application "System Events" to keystroke shortcutKey using command down
+	delay (settleMilliseconds as integer) / 1000
+	set savedClipboard to ""
+	try
+		set savedClipboard to the clipboard as record
+	end try
+	set the clipboard to shellLine
+	try
+		requireFocus()
+		tell application "System Events" to keystroke "v" using command down
+		delay 0.2
+		requireFocus()
+		tell application "System Events" to key code 36
+	on error errorText number errorNumber
+		set the clipboard to savedClipboard
+		error errorText number errorNumber
+	end try
+	set the clipboard to savedClipboard
+end run
+
+-- Keystrokes go to whichever application is in front.
+on requireFocus()
+	tell application "System Events" to set frontId to bundle identifier of first application process whose frontmost is true
+	if frontId is not "com.mitchellh.ghostty" then error "Ghostty is not in front"
+end requireFocus

@@ -1,0 +1,74 @@
+//! iTerm2, through AppleScript.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+
+use super::applescript::Application;
+use super::{Handle, Key, Options, Tab, Terminal, key_bytes};
+use crate::check::Check;
+use crate::system::environment::Environment;
+
+const OPEN: &str = include_str!("open.applescript");
+const SESSION: &str = include_str!("session.applescript");
+const VERSION: &str = include_str!("version.applescript");
+const PROBE: &str = include_str!("probe.applescript");
+
+struct ITerm2 {
+    application: Application,
+    options: Options,
+}
+
+pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal> {
+    Box::new(ITerm2 {
+        application: Application {
+            name: "iTerm2",
+            environment: environment.clone(),
+            fixes: &[],
+        },
+        options: options.clone(),
+    })
+}
+
+impl ITerm2 {
+    /// iTerm2 splits the line by rules of its own, and `$$` in it opens a prompt. So a command
+    /// that would need quoting goes into a script that deletes itself.
+    fn command_line(&self, tab: &Tab) -> Result<String> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+@".contains(c);
+        if tab.command.iter().all(|word| word.chars().all(is_plain)) {
+            return Ok(tab.command.join(" "));
+        }
+        let write = || -> Result<String> {
+            // Not TMPDIR, which may need quoting itself.
+            let mut script = tempfile::Builder::new()
+                .prefix("pfr-")
+                .tempfile_in("/tmp")?;
+            writeln!(script, "/bin/rm -f \"$0\"\nexec {}", tab.shell_line())?;
+            Ok(format!("/bin/sh {}", script.keep()?.1.display()))
+        };
+        write().context("could not write a launch script in /tmp")
+    }
+}
+
+impl Terminal for ITerm2 {
+    fn open(&mut self, tab: &Tab) -> Result<Handle> {
+        // iTerm2 evaluates `\(…)` in a session's name.
+        let title = tab.plain_title().replace("\\(", "\\ (");
+        let arguments = [self.options.kind(), &self.command_line(tab)?, &title];
+        Ok(Handle::with_id(&self.application.tell(OPEN, &arguments)?))
+    }
+
+    fn screen(&self, tab: &Handle) -> Option<String> {
+        self.application.tell(SESSION, &[tab.known_id()?, ""]).ok()
+    }
+
+    fn send(&self, tab: &Handle, keys: &[Key]) -> bool {
+        let typed = key_bytes(keys);
+        let send = |id| self.application.tell(SESSION, &[id, &typed]).is_ok();
+        tab.known_id().is_some_and(send)
+    }
+
+    fn checks(&self) -> Vec<Check> {
+        self.application.checks("iterm2_app", VERSION, PROBE)
+    }
+}

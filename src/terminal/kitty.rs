@@ -1,0 +1,130 @@
+//! kitty, through its remote-control socket. Where it has none, pfr starts a kitty that does.
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::program::Program;
+use super::{Handle, Key, Options, Tab, Terminal, key_bytes};
+use crate::check::Check;
+use crate::system::environment::Environment;
+
+struct Kitty {
+    program: Program,
+    windows: bool,
+    socket: Option<String>,
+    /// Holds the socket of a kitty that pfr started, so remote control ends with this run.
+    private_folder: Option<TempDir>,
+}
+
+pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal> {
+    Box::new(Kitty {
+        program: Program::new("kitty", environment),
+        windows: options.windows,
+        socket: None,
+        private_folder: None,
+    })
+}
+
+/// kitty sets no `TERM_PROGRAM`, and so keeps that of a terminal it was started from.
+pub fn is_around(environment: &Environment) -> bool {
+    let no_other = environment.get("TERM_PROGRAM").is_none();
+    environment.get("TERM") == Some("xterm-kitty")
+        || no_other && environment.get("KITTY_WINDOW_ID").is_some()
+}
+
+impl Kitty {
+    fn remote(&self, socket: &str, arguments: &[&str]) -> Result<String> {
+        self.program.ask(&remote_line(socket, arguments))
+    }
+
+    fn users_socket(&self) -> Option<String> {
+        let socket = self.program.environment.get("KITTY_LISTEN_ON")?;
+        self.remote(socket, &["ls"]).ok().map(|_| socket.into())
+    }
+
+    fn start_with(&mut self, tab: &Tab) -> Result<Handle> {
+        let folder = tempfile::Builder::new()
+            .prefix("pfr-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(self.program.environment.get("TMPDIR").unwrap_or("/tmp"))
+            .context("could not create a folder for kitty's socket")?;
+        let socket = format!("unix:{}/kitty", folder.path().display());
+        let title = tab.plain_title();
+        let window_title = format!("--title={title}");
+        let mut line = vec!["--listen-on", &socket];
+        line.extend(["-o", "allow_remote_control=socket-only"]);
+        line.extend(["-o", "startup_session=none"]);
+        line.extend(self.windows.then_some(window_title.as_str()));
+        line.extend(tab.command.iter().map(String::as_str));
+        let id = self.program.start(&line, || self.first_window(&socket))?;
+        let in_tab = format!("--match=window_id:{id}");
+        // The tab is open, with or without its title.
+        let _ = self.remote(&socket, &["set-tab-title", &in_tab, "--", &title]);
+        (self.socket, self.private_folder) = (Some(socket), Some(folder));
+        Ok(Handle::with_id(&id.to_string()))
+    }
+
+    fn first_window(&self, socket: &str) -> Option<u64> {
+        let listing: Value = serde_json::from_str(&self.remote(socket, &["ls"]).ok()?).ok()?;
+        listing.pointer("/0/tabs/0/windows/0/id")?.as_u64()
+    }
+}
+
+impl Terminal for Kitty {
+    fn open(&mut self, tab: &Tab) -> Result<Handle> {
+        self.socket = self.socket.take().or_else(|| self.users_socket());
+        let Some(socket) = &self.socket else {
+            return self.start_with(tab);
+        };
+        let title = tab.plain_title();
+        let tab_title = format!("--tab-title={title}");
+        let window_title = format!("--os-window-title={title}");
+        let mut line = vec!["launch", "--keep-focus", &tab_title];
+        match self.windows {
+            true => line.extend(["--type=os-window", &window_title, "--"]),
+            false => line.extend(["--type=tab", "--"]),
+        }
+        line.extend(tab.command.iter().map(String::as_str));
+        Ok(Handle::with_id(&self.remote(socket, &line)?))
+    }
+
+    fn screen(&self, tab: &Handle) -> Option<String> {
+        let window = format!("--match=id:{}", tab.known_id()?);
+        self.remote(self.socket.as_ref()?, &["get-text", &window])
+            .ok()
+    }
+
+    fn send(&self, tab: &Handle, keys: &[Key]) -> bool {
+        // `send-text` succeeds even when no window matches; `get-text` does not.
+        let (Some(socket), Some(_)) = (&self.socket, self.screen(tab)) else {
+            return false;
+        };
+        let window = format!("--match=id:{}", tab.id);
+        let line = remote_line(socket, &["send-text", &window, "--stdin"]);
+        self.program.feed(&line, &key_bytes(keys))
+    }
+
+    fn checks(&self) -> Vec<Check> {
+        let program = self.program.check("kitty", "--version");
+        if !program.fix.is_empty() {
+            return vec![program];
+        }
+        let socket = match self.users_socket() {
+            Some(socket) => Check::ok("kitty_socket", socket),
+            None => Check::warn(
+                "kitty_socket",
+                "no remote control here, so sessions open in a new kitty",
+                "for tabs in this one, set `allow_remote_control socket-only` and `listen_on` in kitty.conf",
+            ),
+        };
+        vec![program, socket]
+    }
+}
+
+fn remote_line<'a>(socket: &'a str, arguments: &[&'a str]) -> Vec<&'a str> {
+    [&["@", "--to", socket], arguments].concat()
+}
