@@ -1,0 +1,1 @@
+//! Real agents other than Claude Code and Codex.

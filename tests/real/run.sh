@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Runs the tests that use real agents, shells and terminals, after installing them.
+#
+#   tests/real/run.sh [FILTER]
+#
+# Needs Debian or Ubuntu, and root or sudo. The agents go into target/agents, or into the npm
+# prefix that PFR_TEST_AGENTS names. They get a dummy key and can reach only a mock API.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+packages=(tmux zsh fish fzf iproute2 procps kitty xvfb xauth libgl1-mesa-dri)
+agents=(
+  @anthropic-ai/claude-code@2.1.358
+  @openai/codex@0.177.4
+  @github/copilot@1.0.102
+  @google/gemini-cli@0.72.0
+)
+prefix=$(realpath -m "${PFR_TEST_AGENTS:-target/agents}")
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+command -v node >/dev/null || packages+=(nodejs npm)
+missing=()
+for package in "${packages[@]}"; do
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+done
+if ((${#missing[@]})); then
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+fi
+
+for agent in "${agents[@]}"; do
+  if ! grep -qsF "\"version\": \"${agent##*@}\"" "$prefix/node_modules/${agent%@*}/package.json"; then
+    npm install --prefix "$prefix" --save-exact --no-audit --no-fund "${agents[@]}"
+    break
+  fi
+done
+
+cargo build --example stand-in
+tests=$(cargo test --test real --no-run --message-format json-render-diagnostics |
+  sed -n 's/.*"executable":"\([^"]*\/real-[^"]*\)".*/\1/p')
+
+# The only network is loopback. The scratch machines live on a /run that vanishes with the tests.
+as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin \
+  PFR_TEST_AGENTS="$prefix" PFR_TEST_NODE="$(node -p process.execPath)" \
+  unshare --net --mount sh -c 'ip link set lo up && mount -t tmpfs tmpfs /run && exec "$@"' - \
+  "$tests" --test-threads 1 "$@"

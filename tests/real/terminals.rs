@@ -1,0 +1,1 @@
+//! Real terminals other than tmux.
