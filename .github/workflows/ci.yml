@@ -1,0 +1,71 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  # The minimum that Cargo.toml declares.
+  RUSTUP_TOOLCHAIN: "1.95"
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-15]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - run: cargo fmt --check
+      - run: cargo clippy --locked --all-targets -- -D warnings
+      - run: cargo test --locked
+      - if: runner.os == 'Linux'
+        run: git ls-files -z '*.sh' .ci | xargs -0 shellcheck
+
+  real-agents:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: tests/real/run.sh
+
+  applescript:
+    runs-on: macos-15
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+      # A script compiles only against the dictionary of the application that it talks to.
+      - run: brew install --cask ghostty iterm2
+      - run: git ls-files -z '*.applescript' | xargs -0 -t -n 1 osacompile -o "$RUNNER_TEMP/script.scpt"
+
+  release:
+    if: github.ref_type == 'tag' || github.event_name == 'workflow_dispatch'
+    needs: [test, real-agents, applescript]
+    strategy:
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Make the tarball, and install from it
+        run: |
+          tarball=$(.ci/package)
+          ./install.sh --offline "$tarball" --no-install-skill
+          ~/.local/bin/pfr --dry-run
+      - uses: actions/upload-artifact@v4
+        with:
+          name: pfr-${{ matrix.os }}
+          path: target/dist/
+          if-no-files-found: error
