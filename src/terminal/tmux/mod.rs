@@ -54,13 +54,14 @@ impl Tmux {
 
     fn new_window(&self, tab: &Tab) -> Result<Handle> {
         let own = format!("={OWN_SESSION}");
-        let session = self.current_session.as_ref().unwrap_or(&own);
+        let mut sessions = self.current_session.iter().chain([&own]);
+        let session = sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok());
         // After the last window, not in the first gap, so that the tabs stay in order.
-        let end = format!("{session}:{{end}}");
-        let mut verb = match self.ask(&["has-session", "-t", session]) {
-            Ok(_) => vec!["new-window", "-a", "-t", &end],
+        let end = session.map(|session| format!("{session}:{{end}}"));
+        let mut verb = match &end {
+            Some(end) => vec!["new-window", "-a", "-t", end],
             // At the detached default of 80x24 an agent's dialogs do not fit.
-            Err(_) => vec!["new-session", "-s", OWN_SESSION, "-x", "200", "-y", "50"],
+            None => vec!["new-session", "-s", OWN_SESSION, "-x", "200", "-y", "50"],
         };
         let name = without_formats(&tab.plain_title());
         verb.extend(["-d", "-n", &name, "-P", "-F", NEW_WINDOW]);
@@ -75,10 +76,9 @@ impl Tmux {
 
 impl Terminal for Tmux {
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
-        let session = self.current_session.take();
-        self.current_session = session
-            .filter(|id| self.ask(&["has-session", "-t", id]).is_ok())
-            .or_else(|| self.find_current_session());
+        if self.opened.is_empty() {
+            self.current_session = self.find_current_session();
+        }
         let idle = self.reuse_panes.then(|| idle_pane::find(self, tab));
         let Some(pane) = idle.flatten() else {
             let window = self.new_window(tab)?;
@@ -126,7 +126,12 @@ impl Terminal for Tmux {
     }
 
     fn checks(&self) -> Vec<Check> {
-        vec![self.program.check("tmux", "-V")]
+        let mut checks = vec![self.program.check("tmux", "-V")];
+        if self.reuse_panes && self.program.environment.find("ps").is_none() {
+            let detail = "ps is not in PATH, so no pane is known to be idle and none is reused";
+            checks.push(Check::warn("ps", detail, "install procps"));
+        }
+        checks
     }
 }
 

@@ -9,6 +9,7 @@ mod output;
 pub mod protocol;
 mod session;
 mod stand_ins;
+mod terminals;
 
 use std::fs;
 use std::path::Path;
@@ -23,6 +24,7 @@ pub use protocol::{Dialog, Event, Script, now};
 pub use serde_json::{Value, json};
 pub use session::{Listing, Session};
 pub use stand_ins::Process;
+pub use terminals::{Fault, OpenedTab, Quirks};
 
 pub const MINUTE: f64 = 60.0;
 pub const HOUR: f64 = 60.0 * MINUTE;

@@ -1,1 +1,0 @@
-//! Every terminal driver, against a fake.
