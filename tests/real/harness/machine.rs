@@ -93,6 +93,10 @@ impl Machine {
         variables.insert(name.into(), value.into());
     }
 
+    pub fn unset(&self, name: &str) {
+        self.variables.borrow_mut().remove(name);
+    }
+
     pub fn home(&self) -> PathBuf {
         self.root.path().join("home")
     }
@@ -119,6 +123,12 @@ impl Machine {
 
     pub fn read_json(&self, path: impl AsRef<Path>) -> Value {
         serde_json::from_str(&self.read(path)).unwrap()
+    }
+
+    pub fn edit_json(&self, path: &str, edit: impl FnOnce(&mut Value)) {
+        let mut value = self.read_json(path);
+        edit(&mut value);
+        self.write(path, &value.to_string());
     }
 
     /// Runs a program to its end, in HOME, with no terminal.
@@ -183,7 +193,12 @@ impl Machine {
 
     /// Kills the tmux server, and with it every tab. The machine stays up.
     pub fn kill_terminal(&self) {
+        let sessions = self.tmux(&["list-panes", "-a", "-F", "#{pane_pid}"]);
         self.tmux(&["kill-server"]);
+        let survivors = ["pgrep", "--session", &sessions.replace('\n', ",")];
+        wait_until("the tabs' processes are gone", || {
+            self.run(&survivors).stdout.is_empty()
+        });
         wait_until("tmux is gone", || self.processes("^tmux").is_empty());
     }
 

@@ -32,6 +32,17 @@ impl Machine {
         found
     }
 
+    /// Runs `pfr -y`, and checks that it brings exactly these sessions back, ready for use.
+    #[track_caller]
+    pub fn assert_recovers(&self, sessions: &[&Session]) {
+        self.assert_offers(sessions);
+        self.pfr(&["-y"]).exits(0);
+        for session in sessions {
+            assert_eq!(self.reported(session)["state"], "ready");
+            session.assert_back();
+        }
+    }
+
     /// The session's entry in the report of pfr's last opening.
     #[track_caller]
     pub fn reported(&self, session: &Session) -> Value {

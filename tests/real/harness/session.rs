@@ -1,6 +1,7 @@
 //! Agents, and the sessions that a test starts with them and expects back.
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 
 use regex::Regex;
@@ -145,11 +146,10 @@ impl<'m> Session<'m> {
         tab.say(self.agent.quit);
         // Keys typed while the agent is on its way out are lost, so ask until a shell answers.
         wait_until("the shell is back", || {
-            let in_shell = tab.show("#{m/r:^(bash|zsh|fish)$,#{pane_current_command}}") == "1";
-            if in_shell {
-                tab.enter("printf '%s-%s\\n' shell answers");
+            if ["bash", "zsh", "fish"].contains(&tab.program().as_str()) {
+                tab.enter("expr 600000 + 54321");
             }
-            tab.shows("shell-answers")
+            tab.shows("654321")
         });
         tab
     }
@@ -169,7 +169,7 @@ impl<'m> Session<'m> {
             .write(true)
             .open(&self.transcript)
             .unwrap();
-        std::io::Write::write_all(&mut file, aged.as_bytes()).unwrap();
+        file.write_all(aged.as_bytes()).unwrap();
         file.set_modified(modified - by.to_std().unwrap()).unwrap();
     }
 

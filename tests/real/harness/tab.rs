@@ -67,6 +67,11 @@ impl Tab<'_> {
         self.show("#{pane_current_path}").into()
     }
 
+    /// The name of the program in the foreground.
+    pub fn program(&self) -> String {
+        self.show("#{pane_current_command}")
+    }
+
     /// Expands a tmux format.
     pub fn show(&self, format: &str) -> String {
         let display = ["display-message", "-p", "-t", &self.pane, format];
