@@ -44,6 +44,12 @@ pub fn short_path(path: &Path, home: &Path) -> String {
     })
 }
 
+/// An RFC 3339 time, in seconds since the epoch.
+pub fn parse_time(text: &str) -> Option<f64> {
+    let time = chrono::DateTime::parse_from_rfc3339(text).ok()?;
+    Some(time.timestamp_micros() as f64 / 1e6)
+}
+
 /// One word for bash, zsh and fish alike.
 pub fn shell_word(word: &str) -> String {
     let word = word.replace('\0', "");

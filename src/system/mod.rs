@@ -3,3 +3,24 @@
 pub mod child;
 pub mod environment;
 pub mod files;
+pub mod machine;
+pub mod process;
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+use linux as os;
+#[cfg(not(target_os = "linux"))]
+mod macos;
+#[cfg(not(target_os = "linux"))]
+use macos as os;
+
+/// Seconds since the epoch.
+pub type Time = f64;
+
+pub const HOUR: Time = 3600.0;
+pub const DAY: Time = 24.0 * HOUR;
+
+pub fn now() -> Time {
+    chrono::Utc::now().timestamp_micros() as Time / 1e6
+}

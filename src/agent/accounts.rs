@@ -1,0 +1,79 @@
+//! Finds an agent's accounts.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Agent;
+use crate::session::Account;
+use crate::system::environment::Environment;
+
+/// The accounts that exist, the most certainly used first: of two equal copies the first counts.
+pub fn find(
+    agent: &dyn Agent,
+    environment: &Environment,
+    home: &Path,
+    remembered: impl Iterator<Item = PathBuf>,
+) -> Vec<Account> {
+    let mut folders = agent.configured_folders(environment);
+    folders.push(home.join(agent.spec().folder));
+    folders.extend(remembered);
+    folders.retain(|folder| folder.symlink_metadata().is_ok());
+    folders.extend(siblings(agent, home));
+    distinct(folders.iter().map(|folder| in_folder(agent, folder, home)))
+}
+
+pub fn in_folder(agent: &dyn Agent, folder: &Path, home: &Path) -> Account {
+    let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
+    let is_default = folder == home.join(agent.spec().folder);
+    Account {
+        root: folder.join(agent.spec().transcripts),
+        selector: (!is_default).then(|| agent.selector(&folder)),
+        folder,
+    }
+}
+
+/// The account of a folder of transcripts. One that is not laid out as the agent's is only a
+/// pile of files: it has no markers, and the agent cannot be pointed at it.
+pub fn with_root(agent: &dyn Agent, root: &Path, home: &Path) -> Account {
+    match root.parent() {
+        Some(folder) if root.ends_with(agent.spec().transcripts) => in_folder(agent, folder, home),
+        _ => Account {
+            folder: root.into(),
+            root: root.into(),
+            selector: None,
+        },
+    }
+}
+
+pub fn holding(agent: &dyn Agent, transcript: &Path, home: &Path) -> Account {
+    let mut folders = transcript.ancestors().skip(1);
+    match folders.find(|folder| folder.ends_with(agent.spec().transcripts)) {
+        Some(root) => with_root(agent, root, home),
+        None => in_folder(agent, &home.join(agent.spec().folder), home),
+    }
+}
+
+/// Drops accounts that are another's folder under a second name.
+pub fn distinct(accounts: impl Iterator<Item = Account>) -> Vec<Account> {
+    let mut seen = Vec::new();
+    let is_new = |account: &Account| {
+        let real = fs::canonicalize(&account.folder).unwrap_or_else(|_| account.folder.clone());
+        let is_new = !seen.contains(&real);
+        seen.push(real);
+        is_new
+    };
+    accounts.filter(is_new).collect()
+}
+
+/// Folders such as `~/.claude-work`, the shortest name first, so that a copy follows its source.
+fn siblings(agent: &dyn Agent, home: &Path) -> Vec<PathBuf> {
+    let spec = agent.spec();
+    let entries = fs::read_dir(home).into_iter().flatten().flatten();
+    let mut folders: Vec<_> = entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(spec.folder))
+        .map(|entry| entry.path())
+        .filter(|folder| folder.join(spec.transcripts).is_dir())
+        .collect();
+    folders.sort_by_key(|folder| (folder.as_os_str().len(), folder.clone()));
+    folders
+}

@@ -1,0 +1,428 @@
+//! Reads a Claude Code transcript, `projects/<encoded cwd>/<id>.jsonl`.
+
+use std::io;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use serde::Deserialize;
+
+use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
+use crate::session::{Details, Origin};
+
+/// The first prompt, and the model attachment that follows it, lie within this.
+const HEAD: u64 = 256 << 10;
+/// How far back titles are looked for once all else is known. Claude repeats them at the end.
+const TAIL: u64 = 192 << 10;
+/// Lines of metadata are shorter than this.
+const SHORT_LINE: usize = 4096;
+
+const BOILERPLATE: [&str; 14] = [
+    "# AGENTS.md",
+    "<INSTRUCTIONS",
+    "<environment_context",
+    "<system-reminder",
+    "<local-command",
+    "<command-",
+    "<bash-",
+    "<ide_",
+    "<task-notification",
+    "<teammate-message",
+    "<user-prompt-submit-hook",
+    "Caveat:",
+    INTERRUPTION,
+    "This session is being continued from a previous conversation",
+];
+const INTERRUPTION: &str = "[Request interrupted";
+
+static METADATA: LazyLock<[Finder; 6]> = LazyLock::new(|| {
+    [
+        "-title\"",
+        "\"summary\"",
+        "\"permission-mode\"",
+        "\"relocated\"",
+        "\"modelId\"",
+        "\"last-prompt\"",
+    ]
+    .map(Finder::new)
+});
+static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user\""));
+static ASSISTANT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"assistant\""));
+static TOOL_RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"tool_result\""));
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Record<'a> {
+    r#type: Field<'a>,
+    subtype: Field<'a>,
+    timestamp: Field<'a>,
+    cwd: Field<'a>,
+    relocated_cwd: Field<'a>,
+    git_branch: Field<'a>,
+    entrypoint: Field<'a>,
+    session_kind: Field<'a>,
+    is_sidechain: Field<'a>,
+    is_meta: Field<'a>,
+    is_compact_summary: Field<'a>,
+    message: Field<'a>,
+    attachment: Field<'a>,
+    requested_model: Field<'a>,
+    effort: Field<'a>,
+    permission_mode: Field<'a>,
+    custom_title: Field<'a>,
+    ai_title: Field<'a>,
+    summary: Field<'a>,
+    last_prompt: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Message<'a> {
+    content: Field<'a>,
+    model: Field<'a>,
+    stop_reason: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Block<'a> {
+    r#type: Field<'a>,
+    text: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Attachment<'a> {
+    identity: Field<'a>,
+    model_id: Field<'a>,
+}
+
+/// What a `user` record holds.
+enum Said {
+    Prompt(String),
+    Command(String),
+    ToolResult,
+    /// The output of a command that never reached the model.
+    LocalOutput,
+    Interruption,
+    Boilerplate,
+}
+
+/// The first value met of each thing, in whichever direction the file is read.
+#[derive(Default)]
+struct Seen {
+    any_record: bool,
+    main_line: bool,
+    side_line: bool,
+    time: String,
+    cwd: String,
+    relocated: String,
+    branch: String,
+    headless: Option<bool>,
+    custom_title: String,
+    ai_title: String,
+    summary: String,
+    prompt: String,
+    noted_prompt: String,
+    command: String,
+    answered: bool,
+    reply: String,
+    requested_model: String,
+    attached_model: String,
+    answering_model: String,
+    effort: String,
+    permission_mode: String,
+    mid_turn: Option<bool>,
+}
+
+pub fn describe(path: &Path) -> io::Result<Details> {
+    let lines = Lines::open(path)?;
+    let (mut head, mut tail) = (Seen::default(), Seen::default());
+    let mut lines_after_prompt = 0;
+    lines.forwards(|line, offset| {
+        head.read(line);
+        lines_after_prompt += usize::from(!head.prompt.is_empty());
+        Next::unless(lines_after_prompt > 3 || offset > HEAD)
+    })?;
+    lines.backwards(|line, offset| {
+        if tail.wants(line) {
+            tail.read(line);
+        }
+        // Without `requestedModel`, only the newest attachment tells the context size.
+        let exact_model = !tail.requested_model.is_empty() || !tail.attached_model.is_empty();
+        let has_model =
+            exact_model || (head.attached_model.is_empty() && !tail.answering_model.is_empty());
+        let has_title = !tail.custom_title.is_empty() || lines.size - offset > TAIL;
+        Next::unless(!tail.prompt.is_empty() && has_model && has_title)
+    })?;
+
+    let either = |field: fn(&Seen) -> &String| first_of([field(&tail), field(&head)]);
+    let permission_mode = either(|seen| &seen.permission_mode);
+    let preview = first_of([
+        &tail.prompt,
+        &tail.noted_prompt,
+        &head.prompt,
+        &either(|seen| &seen.command),
+    ]);
+    let titles = [
+        &either(|seen| &seen.custom_title),
+        &either(|seen| &seen.ai_title),
+        &either(|seen| &seen.summary),
+    ];
+    let mut details = Details {
+        cwd: directory(path, &head, &tail),
+        title: first_of([&first_of(titles), &head.prompt, &preview]),
+        is_blank: preview.is_empty()
+            && !tail.answered
+            && !head.answered
+            && lines.size <= jsonl::REACH,
+        preview,
+        branch: Some(either(|seen| &seen.branch))
+            .filter(|name| name != "HEAD")
+            .unwrap_or_default(),
+        model: model(&tail, &either(|seen| &seen.attached_model)),
+        effort: tail.effort.clone(),
+        bypass: permission_mode == "bypassPermissions",
+        permission_mode,
+        interrupted: tail.mid_turn == Some(true),
+        last_active: crate::text::parse_time(&tail.time),
+        origin: match tail.headless.or(head.headless) {
+            _ if head.side_line && !head.main_line && !tail.main_line => Origin::Subagent,
+            Some(true) => Origin::Headless,
+            _ => Origin::Terminal,
+        },
+        first_prompt: head.prompt,
+        last_reply: tail.reply,
+        started_hint: head.time,
+        ..Details::default()
+    };
+    lines.assess(&mut details, head.any_record || tail.any_record)?;
+    Ok(details)
+}
+
+/// A terminal session is `cli`, and is not a background job.
+pub fn is_headless(entrypoint: &str, kind: &str) -> bool {
+    !matches!(entrypoint, "" | "cli") || !matches!(kind, "" | "interactive")
+}
+
+impl Seen {
+    /// Spares the parser the bulk of a transcript.
+    fn wants(&self, line: &[u8]) -> bool {
+        let has = |needle: &Finder| needle.find(line).is_some();
+        let needs_answer =
+            self.answering_model.is_empty() || (self.reply.is_empty() && self.prompt.is_empty());
+        self.time.is_empty()
+            || (line.len() < SHORT_LINE && (self.mid_turn.is_none() || METADATA.iter().any(has)))
+            || (self.prompt.is_empty()
+                && has(&USER)
+                && (self.mid_turn.is_none() || !has(&TOOL_RESULT)))
+            || (needs_answer && has(&ASSISTANT))
+    }
+
+    fn read(&mut self, line: &[u8]) {
+        let line = String::from_utf8_lossy(line);
+        let Some(record) = jsonl::parse::<Record>(&line) else {
+            return;
+        };
+        self.any_record = true;
+        if record.timestamp.time().is_some() {
+            fill(&mut self.time, || record.timestamp.text());
+        }
+        fill(&mut self.cwd, || record.cwd.text());
+        if record.is_sidechain.is_true() {
+            self.side_line = true;
+            return;
+        }
+        fill(&mut self.branch, || excerpt(&record.git_branch.text()));
+        fill(&mut self.permission_mode, || {
+            record.permission_mode.setting()
+        });
+        if self.headless.is_none()
+            && (record.entrypoint.is_present() || record.session_kind.is_present())
+        {
+            self.headless = Some(is_headless(
+                record.entrypoint.word(),
+                record.session_kind.word(),
+            ));
+        }
+        match record.r#type.word() {
+            "user" => self.read_user(&record),
+            "assistant" => self.read_assistant(&record),
+            "custom-title" => fill(&mut self.custom_title, || {
+                excerpt(&record.custom_title.text())
+            }),
+            "ai-title" => fill(&mut self.ai_title, || excerpt(&record.ai_title.text())),
+            "summary" => fill(&mut self.summary, || excerpt(&record.summary.text())),
+            "relocated" => fill(&mut self.relocated, || record.relocated_cwd.text()),
+            "last-prompt" => {
+                if let Said::Prompt(text) = classify(&record.last_prompt.text()) {
+                    fill(&mut self.noted_prompt, || text);
+                }
+            }
+            "attachment" => {
+                let outer: Attachment = record.attachment.object().unwrap_or_default();
+                let model = outer.identity.object().unwrap_or(outer).model_id;
+                fill(&mut self.attached_model, || model.setting());
+            }
+            "system" if matches!(record.subtype.word(), "turn_duration" | "local_command") => {
+                self.mid_turn.get_or_insert(false);
+            }
+            _ => {}
+        }
+    }
+
+    fn read_user(&mut self, record: &Record) {
+        self.main_line = true;
+        if record.is_meta.is_true() || record.is_compact_summary.is_true() {
+            return;
+        }
+        let message: Message = record.message.object().unwrap_or_default();
+        let blocks: Vec<Block> = message.content.list();
+        let said = if blocks
+            .iter()
+            .any(|block| block.r#type.word() == "tool_result")
+        {
+            Said::ToolResult
+        } else {
+            let texts = blocks
+                .iter()
+                .map(|block| block.text)
+                .chain([message.content]);
+            let mut parts = texts.map(|text| classify(&text.text()));
+            parts
+                .find(|said| !matches!(said, Said::Boilerplate))
+                .unwrap_or(Said::Boilerplate)
+        };
+        let awaits_answer = match said {
+            Said::Prompt(text) => {
+                fill(&mut self.prompt, || text);
+                true
+            }
+            Said::Command(text) => {
+                // A cleared conversation starts with its `/clear`, which is nothing to resume.
+                let is_clear = text == "/clear";
+                fill(&mut self.command, || {
+                    if is_clear { String::new() } else { text }
+                });
+                !is_clear
+            }
+            Said::ToolResult => true,
+            Said::LocalOutput | Said::Interruption => false,
+            Said::Boilerplate => return,
+        };
+        self.mid_turn.get_or_insert(awaits_answer);
+    }
+
+    fn read_assistant(&mut self, record: &Record) {
+        (self.main_line, self.answered) = (true, true);
+        let message: Message = record.message.object().unwrap_or_default();
+        let blocks: Vec<Block> = message.content.list();
+        let is_working = |block: &Block| matches!(block.r#type.word(), "tool_use" | "thinking");
+        self.mid_turn
+            .get_or_insert(match message.stop_reason.word() {
+                "" => blocks.last().is_some_and(is_working),
+                reason => reason == "tool_use",
+            });
+        // `<synthetic>` marks errors and fillers, and is not a setting.
+        let model = message.model.setting();
+        if model.is_empty() && message.model.is_present() {
+            return;
+        }
+        if self.prompt.is_empty() {
+            let texts = blocks
+                .iter()
+                .map(|block| block.text)
+                .chain([message.content]);
+            fill(&mut self.reply, || {
+                excerpt(&texts.map(Field::text).collect::<Vec<_>>().join(" "))
+            });
+        }
+        if self.answering_model.is_empty() {
+            self.answering_model = model;
+            self.requested_model = record.requested_model.setting();
+            self.effort = record.effort.setting();
+        }
+    }
+}
+
+fn classify(text: &str) -> Said {
+    let text = text.trim_start();
+    let tagged = |tag: &str| {
+        let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+        Some(rest.split_once(&format!("</{tag}>"))?.0)
+    };
+    if text.starts_with("<command-")
+        && let Some(name) = tagged("command-name")
+    {
+        let arguments = tagged("command-args").unwrap_or_default();
+        Said::Command(excerpt(&format!(
+            "/{} {arguments}",
+            name.trim_start_matches('/')
+        )))
+    } else if text.starts_with(INTERRUPTION) {
+        Said::Interruption
+    } else if text.starts_with("<local-command-std") || text.starts_with("<bash-std") {
+        Said::LocalOutput
+    } else if text.is_empty() || BOILERPLATE.iter().any(|start| text.starts_with(start)) {
+        Said::Boilerplate
+    } else {
+        Said::Prompt(excerpt(text))
+    }
+}
+
+/// The API's answer never has the `[1m]` that selects the large context.
+fn model(tail: &Seen, attached: &str) -> String {
+    let family = attached.split('[').next().unwrap_or_default();
+    let answering = &tail.answering_model;
+    let is_current =
+        !tail.attached_model.is_empty() || answering.is_empty() || answering.contains(family);
+    first_of([
+        tail.requested_model.as_str(),
+        if is_current { attached } else { "" },
+        answering,
+    ])
+}
+
+/// Where the process ran. A record's `cwd` follows the shell tool, but the folder's name does not.
+fn directory(transcript: &Path, head: &Seen, tail: &Seen) -> String {
+    let folder = transcript
+        .parent()
+        .and_then(Path::file_name)
+        .unwrap_or_default()
+        .to_string_lossy();
+    let recorded = [&tail.relocated, &head.cwd, &tail.cwd];
+    let named = (recorded.iter())
+        .flat_map(|cwd| Path::new(cwd).ancestors().filter_map(Path::to_str))
+        .find(|cwd| !cwd.is_empty() && is_folder_of(cwd, &folder));
+    let guess = Some(folder.replace('-', "/")).filter(|guess| guess.starts_with('/'));
+    let guess = || {
+        guess
+            .filter(|guess| Path::new(guess).is_dir())
+            .unwrap_or_default()
+    };
+    let mut cwd = first_of([named.unwrap_or_default(), &first_of(recorded)]);
+    fill(&mut cwd, guess);
+    cwd
+}
+
+/// Every UTF-16 unit but letters and digits becomes `-`; a long name is cut and given a hash.
+fn is_folder_of(cwd: &str, folder: &str) -> bool {
+    const CUT: usize = 200;
+    let encode = |unit| {
+        u8::try_from(unit)
+            .ok()
+            .filter(u8::is_ascii_alphanumeric)
+            .unwrap_or(b'-')
+    };
+    let encoded: Vec<u8> = cwd.encode_utf16().map(encode).collect();
+    encoded == folder.as_bytes()
+        || (encoded.len() > CUT && folder.as_bytes().starts_with(&encoded[..CUT]))
+}
+
+fn first_of<T: AsRef<str>, const N: usize>(texts: [T; N]) -> String {
+    let mut texts = texts.iter().map(AsRef::as_ref);
+    texts
+        .find(|text| !text.is_empty())
+        .unwrap_or_default()
+        .to_owned()
+}

@@ -1,0 +1,191 @@
+//! Read-only, indexed questions to Codex's log database, `logs_2.sqlite`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
+
+use crate::session::SessionId;
+use crate::system::{Time, files};
+
+pub struct Log(Connection);
+
+/// The newest rows that carry a thread's id.
+pub struct LastRows {
+    pub time: Time,
+    /// As `pid:<pid>:<uuid>`.
+    pub process: String,
+    pub shut_down: bool,
+}
+
+/// The client connection that last loaded or drove a thread.
+pub struct Client {
+    pub connection: u64,
+    pub time: Time,
+    /// It came through the daemon's socket.
+    pub remote: bool,
+}
+
+/// What a process logged outside any thread. Codex keeps the last 1000 such rows.
+#[derive(Default)]
+pub struct Chatter {
+    pub last_row: Option<Time>,
+    pub is_tui: bool,
+    /// When each connection left a thread, as a clean quit does.
+    pub departures: Vec<(u64, Time)>,
+    /// When a connection broke off, as that of a killed TUI does.
+    pub resets: Vec<Time>,
+    /// When it unloaded a thread that had been without a client for a minute.
+    pub unloads: Vec<Time>,
+}
+
+impl Log {
+    pub fn open(account_folder: &Path) -> Result<Self> {
+        let path = account_folder.join("logs_2.sqlite");
+        files::open(&path).context("it is missing or unreadable")?;
+        let beside = |end: &str| account_folder.join(format!("logs_2.sqlite-{end}"));
+        let side_files = ["wal", "shm", "journal"].map(beside);
+        ensure!(
+            side_files
+                .iter()
+                .all(|path| path.is_file() || !path.exists()),
+            "its side files are not files"
+        );
+        // Even a reader creates the side files of a WAL database that has none.
+        let at_rest = !side_files.iter().any(|path| path.exists()) && is_wal(&path);
+        let escaped = path
+            .to_string_lossy()
+            .replace('%', "%25")
+            .replace('?', "%3F")
+            .replace('#', "%23");
+        let uri = format!(
+            "file:{escaped}?{}",
+            if at_rest { "immutable=1" } else { "mode=ro" }
+        );
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+            | OpenFlags::SQLITE_OPEN_URI
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(uri, flags)?;
+        connection.busy_timeout(Duration::from_millis(500))?;
+        // One snapshot for all queries, and one round of locking.
+        connection.execute_batch("BEGIN")?;
+        let indexed =
+            "SELECT 1 FROM pragma_index_list('logs') AS list, pragma_index_info(list.name) AS info
+                       WHERE info.seqno = 0 AND info.name = 'thread_id'";
+        ensure!(
+            connection.prepare(indexed)?.exists([])?,
+            "it has another schema"
+        );
+        let columns = "SELECT ts, target, feedback_log_body, process_uuid FROM logs";
+        connection
+            .prepare(columns)
+            .ok()
+            .context("it has another schema")?;
+        Ok(Self(connection))
+    }
+
+    /// Every thread with the time of its newest row, by hopping through the index.
+    pub fn threads(&self) -> Result<Vec<(SessionId, Time)>> {
+        let mut query = self.0.prepare(
+            "WITH RECURSIVE thread(id) AS (
+                 SELECT min(thread_id) FROM logs WHERE thread_id > ''
+                 UNION ALL
+                 SELECT (SELECT min(thread_id) FROM logs WHERE thread_id > thread.id) FROM thread WHERE id IS NOT NULL)
+             SELECT id, (SELECT max(ts) FROM logs WHERE thread_id = thread.id) FROM thread WHERE id IS NOT NULL",
+        )?;
+        let rows = query.query_map([], |row| Ok((row.get::<_, String>(0)?, row.get(1)?)))?;
+        let rows = rows.collect::<Result<Vec<_>, _>>()?.into_iter();
+        Ok(rows
+            .filter_map(|(id, time)| Some((SessionId::uuid(&id)?, time)))
+            .collect())
+    }
+
+    pub fn last_rows(&self, thread: &SessionId, time: Time) -> Result<LastRows> {
+        let mut query = self.0.prepare_cached(
+            "SELECT ifnull(process_uuid, ''), ifnull(instr(feedback_log_body, 'Shutting down Codex instance'), 0) > 0
+             FROM logs WHERE thread_id = ?1 AND ts >= ?2 - 1 ORDER BY ts DESC LIMIT 4",
+        )?;
+        let rows = query.query_map(params![thread.as_str(), time], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })?;
+        let rows: Vec<(String, bool)> = rows.collect::<Result<_, _>>()?;
+        let process = rows
+            .first()
+            .map(|(process, _)| process.clone())
+            .unwrap_or_default();
+        let shut_down = rows
+            .iter()
+            .any(|(other, shut_down)| *shut_down && *other == process);
+        Ok(LastRows {
+            time,
+            process,
+            shut_down,
+        })
+    }
+
+    pub fn client(&self, thread: &SessionId, process: &str) -> Result<Option<Client>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT ts, feedback_log_body
+             FROM (SELECT ts, feedback_log_body, process_uuid FROM logs WHERE thread_id = ?1 ORDER BY ts DESC LIMIT 2000)
+             WHERE process_uuid = ?2 AND instr(feedback_log_body, 'app_server.connection_id=') LIMIT 1",
+        )?;
+        let row = query.query_row([thread.as_str(), process], |row| {
+            Ok((row.get(0)?, row.get::<_, String>(1)?))
+        });
+        Ok(row.optional()?.and_then(|(time, body)| {
+            Some(Client {
+                connection: number_after(&body, "app_server.connection_id=")?,
+                time,
+                remote: body.contains("unix_socket"),
+            })
+        }))
+    }
+
+    pub fn chatter(&self, process: &str) -> Result<Chatter> {
+        let mut query = self.0.prepare_cached(
+            "SELECT ts, target, feedback_log_body FROM logs
+             WHERE thread_id IS NULL AND process_uuid = ?1 ORDER BY ts DESC LIMIT 1200",
+        )?;
+        let mut chatter = Chatter::default();
+        let mut rows = query.query([process])?;
+        while let Some(row) = rows.next()? {
+            let time = row.get(0)?;
+            let text = |column| {
+                row.get_ref(column)
+                    .map(|value| value.as_str().unwrap_or_default())
+            };
+            let body = text(2)?;
+            chatter.last_row.get_or_insert(time);
+            chatter.is_tui |= text(1)?.starts_with("codex_tui");
+            // Side threads, which make titles, leave with a request id that is a string.
+            if body.contains("thread/unsubscribe") && body.contains("request_id=Integer") {
+                let connection = number_after(body, "ConnectionId(");
+                chatter
+                    .departures
+                    .extend(connection.map(|connection| (connection, time)));
+            } else if body.contains("Connection reset without closing handshake") {
+                chatter.resets.push(time);
+            } else if body.contains("has no subscribers and is idle") {
+                chatter.unloads.push(time);
+            }
+        }
+        Ok(chatter)
+    }
+}
+
+/// Byte 18 of the header is 2 in WAL mode.
+fn is_wal(path: &Path) -> bool {
+    use std::os::unix::fs::FileExt;
+    let mut version = [0];
+    let read = files::open(path).and_then(|(file, _)| file.read_exact_at(&mut version, 18));
+    read.is_ok() && version == [2]
+}
+
+fn number_after(text: &str, label: &str) -> Option<u64> {
+    let (_, rest) = text.split_once(label)?;
+    rest.split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
+}

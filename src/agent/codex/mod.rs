@@ -1,0 +1,128 @@
+//! Codex CLI.
+
+mod endings;
+mod locks;
+mod log;
+mod resume;
+mod rollout;
+
+use std::io;
+
+use super::dialogs::{Dialog, Kind};
+use super::flags::Given;
+use super::listing::{self, Listing};
+use super::{Agent, Baseline, Evidence, Inquiry, Readiness, Spec};
+use crate::session::{Account, Details, Session, SessionId, Transcript};
+use crate::system::child::Finished;
+use crate::system::files;
+use crate::system::machine::Machine;
+
+pub struct Codex;
+
+const SPEC: Spec = Spec {
+    name: "codex",
+    program: "codex",
+    other_programs: &["/codex.js"],
+    alias: Some("cod"),
+    folder: ".codex",
+    transcripts: "sessions",
+    markers: Some(locks::FOLDER),
+    relocation_variable: "CODEX_HOME",
+    parent_variables: &[
+        "CODEX_CI",
+        "CODEX_INTERNAL_ORIGINATOR_OVERRIDE",
+        "CODEX_SANDBOX",
+        "CODEX_SANDBOX_NETWORK_DISABLED",
+        "CODEX_SESSION_ID",
+        "CODEX_THREAD_ID",
+    ],
+    flags: resume::FLAGS,
+    dialogs: DIALOGS,
+    login_query: Some(&["login", "status"]),
+    // Codex asks the user to trust each new hook, and runs it only at the first prompt.
+    hook_settings: None,
+};
+
+const TRUST: &str = "say whether you trust the folder";
+
+const DIALOGS: &[Dialog] = &[
+    Dialog::new("folder trust", "Trust this folder?", TRUST),
+    Dialog::new(
+        "folder trust",
+        "Do you trust the contents of this directory?",
+        TRUST,
+    ),
+    Dialog::new("update", "Update available", "update or skip"),
+    Dialog::new("login", "Sign in with ChatGPT", "log in").of_kind(Kind::Login),
+    Dialog::new("hook review", "Hooks need review", "review the hooks"),
+    Dialog::new(
+        "already open",
+        "This conversation is open in another app",
+        "close it there and press R",
+    ),
+    Dialog::new(
+        "wrong directory",
+        "Working directory · resume",
+        "choose the directory",
+    ),
+    Dialog::new("model migration", "Try new model", "choose the model"),
+    Dialog::new(
+        "archived",
+        "This conversation is archived",
+        "unarchive it or cancel",
+    ),
+];
+
+impl Agent for Codex {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn list(&self, account: &Account) -> Listing {
+        listing::list(&account.root, 1..=8, rollout::thread_in_name)
+    }
+
+    fn describe(&self, transcript: &Transcript) -> io::Result<Details> {
+        rollout::describe(&transcript.path)
+    }
+
+    fn annotate(&self, account: &Account, sessions: &mut [&mut Session]) {
+        rollout::add_names_and_prompts(account, sessions);
+    }
+
+    fn markers(&self, account: &Account, machine: &Machine) -> Evidence {
+        locks::evidence(account, machine)
+    }
+
+    fn investigate(&self, inquiry: &Inquiry, evidence: &mut Evidence) {
+        endings::investigate(inquiry, evidence);
+    }
+
+    fn named_in(&self, arguments: &Given) -> Option<SessionId> {
+        resume::resumed_thread(arguments)
+    }
+
+    fn resume(&self, session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String> {
+        resume::arguments(session, kept, prompt)
+    }
+
+    fn objection(&self, session: &Session, added: &Given) -> Option<String> {
+        resume::objection(session, added)
+    }
+
+    fn is_held(&self, session: &Session) -> bool {
+        locks::is_held(&session.account, &session.id)
+    }
+
+    fn readiness(&self, session: &Session, launch: &Baseline, _machine: &Machine) -> Readiness {
+        locks::readiness(session, launch)
+    }
+
+    /// A provider other than OpenAI needs no login, and Codex says "Not logged in" all the same.
+    fn is_logged_out(&self, account: &Account, answer: &Finished) -> bool {
+        let config = files::read(&account.folder.join("config.toml"), 16 << 20).unwrap_or_default();
+        let says_so = |text: &String| text.lines().any(|line| line.trim() == "Not logged in");
+        let other_provider = String::from_utf8_lossy(&config).contains("_provider");
+        !other_provider && (says_so(&answer.stdout) || says_so(&answer.stderr))
+    }
+}

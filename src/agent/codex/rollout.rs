@@ -1,0 +1,325 @@
+//! Reads a Codex rollout, `sessions/YYYY/MM/DD/rollout-<time>-<thread>.jsonl`.
+
+use std::io;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use serde::Deserialize;
+
+use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
+use crate::session::{Account, Details, Origin, Session, SessionId};
+
+pub const FULL_ACCESS: &str = "danger-full-access";
+/// `session_meta` and the first prompt lie within this many lines.
+const HEAD_LINES: usize = 64;
+/// How far back from a turn's context its `thread_settings_applied` can be.
+const SETTINGS_REACH: u64 = 64 << 10;
+
+const BOILERPLATE: [&str; 11] = [
+    "# AGENTS.md",
+    "<INSTRUCTIONS",
+    "<user_instructions",
+    "<environment_context",
+    "<turn_aborted",
+    "<user_shell_command",
+    "<subagent_notification",
+    "<skill",
+    "<system-reminder",
+    "<image",
+    "</image",
+];
+
+static WANTED: LazyLock<[Finder; 5]> = LazyLock::new(|| {
+    [
+        "\"event_msg\"",
+        "\"turn_context\"",
+        "\"session_meta\"",
+        "\"user\"",
+        "\"assistant\"",
+    ]
+    .map(Finder::new)
+});
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Record<'a> {
+    timestamp: Field<'a>,
+    r#type: Field<'a>,
+    payload: Payload<'a>,
+}
+
+/// The fields of every kind of payload, and of the objects inside them.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Payload<'a> {
+    r#type: Field<'a>,
+    timestamp: Field<'a>,
+    cwd: Field<'a>,
+    originator: Field<'a>,
+    source: Field<'a>,
+    thread_source: Field<'a>,
+    agent_nickname: Field<'a>,
+    history_base: Field<'a>,
+    git: Field<'a>,
+    branch: Field<'a>,
+    model: Field<'a>,
+    effort: Field<'a>,
+    reasoning_effort: Field<'a>,
+    sandbox_policy: Field<'a>,
+    permission_profile: Field<'a>,
+    mode: Field<'a>,
+    thread_settings: Field<'a>,
+    item: Field<'a>,
+    role: Field<'a>,
+    content: Field<'a>,
+    message: Field<'a>,
+    text: Field<'a>,
+}
+
+/// The first value met of each thing, in whichever direction the file is read.
+#[derive(Default)]
+struct Seen {
+    details: Details,
+    any_record: bool,
+    has_meta: bool,
+    has_settings: bool,
+    has_context: bool,
+    has_history: bool,
+    ran_embedded: bool,
+    nickname: String,
+    mid_turn: Option<bool>,
+}
+
+/// After a rewind the name ends `<thread>_<rollout>`. The name survives a torn first line.
+pub fn thread_in_name(name: &str) -> Option<SessionId> {
+    let name = name.strip_prefix("rollout-")?;
+    let stem = name
+        .strip_suffix(".zst")
+        .unwrap_or(name)
+        .strip_suffix(".jsonl")?;
+    let thread = stem.split('_').next()?;
+    SessionId::uuid(thread.get(thread.len().checked_sub(36)?..)?)
+}
+
+pub fn describe(path: &Path) -> io::Result<Details> {
+    let lines = Lines::open(path)?;
+    let head = head(&lines, |seen| {
+        seen.has_meta && !seen.details.preview.is_empty()
+    })?;
+    let mut tail = Seen::default();
+    let mut complete_at = None;
+    lines.backwards(|line, offset| {
+        tail.read(line);
+        if tail.has_context && !tail.details.preview.is_empty() {
+            complete_at.get_or_insert(offset);
+        }
+        let is_settled = tail.details.restores_settings && tail.mid_turn.is_some();
+        Next::unless(complete_at.is_some_and(|at| is_settled || at - offset > SETTINGS_REACH))
+    })?;
+
+    let first = head.details;
+    let mut details = Details {
+        branch: first.branch,
+        origin: first.origin,
+        started_hint: first.started_hint,
+        interrupted: tail.mid_turn == Some(true),
+        restores_settings: tail.details.restores_settings || first.restores_settings,
+        bypass: tail.details.permission_mode == FULL_ACCESS,
+        ..tail.details
+    };
+    fill(&mut details.cwd, || first.cwd);
+    fill(&mut details.preview, || first.preview.clone());
+    details.first_prompt = first.preview;
+    details.is_blank = details.preview.is_empty() && !head.has_history && !tail.has_history;
+    let folder = Path::new(&details.cwd).file_name().unwrap_or_default();
+    details.title = excerpt(&format!("{} {}", head.nickname, folder.display()));
+    lines.assess(&mut details, head.any_record || tail.any_record)?;
+    Ok(details)
+}
+
+/// Whether the thread was created by a TUI that ran without the daemon.
+pub fn began_embedded(path: &Path) -> bool {
+    let seen = Lines::open(path).and_then(|lines| head(&lines, |seen| seen.has_meta));
+    seen.is_ok_and(|seen| seen.ran_embedded)
+}
+
+fn head(lines: &Lines, is_enough: impl Fn(&Seen) -> bool) -> io::Result<Seen> {
+    let (mut seen, mut count) = (Seen::default(), 0);
+    lines.forwards(|line, _| {
+        seen.read(line);
+        count += 1;
+        Next::unless(count >= HEAD_LINES || is_enough(&seen))
+    })?;
+    Ok(seen)
+}
+
+impl Seen {
+    fn read(&mut self, line: &[u8]) {
+        if self.any_record && !WANTED.iter().any(|needle| needle.find(line).is_some()) {
+            return;
+        }
+        let line = String::from_utf8_lossy(line);
+        let Some(Record {
+            timestamp,
+            r#type,
+            payload,
+        }) = jsonl::parse(&line)
+        else {
+            return;
+        };
+        self.any_record = true;
+        self.details.last_active = self.details.last_active.or(timestamp.time());
+        match (r#type.word(), payload.r#type.word()) {
+            ("session_meta", _) if !self.has_meta => self.read_meta(&payload, timestamp),
+            ("turn_context", _) => {
+                (self.has_context, self.has_history) = (true, true);
+                self.read_settings(&payload);
+            }
+            ("event_msg", "thread_settings_applied") => {
+                self.details.restores_settings = true;
+                self.read_settings(&payload.thread_settings.object().unwrap_or_default());
+            }
+            ("event_msg", kind @ ("task_started" | "task_complete" | "turn_aborted")) => {
+                self.has_history = true;
+                self.mid_turn.get_or_insert(kind == "task_started");
+            }
+            ("event_msg", "user_message") => self.read_prompt([payload.message]),
+            ("event_msg", "item_completed") => {
+                let item: Payload = payload.item.object().unwrap_or_default();
+                if item.r#type.word() == "UserMessage" {
+                    self.read_prompt(texts(item.content));
+                }
+            }
+            ("response_item", "message") if payload.role.word() == "user" => {
+                self.read_prompt(texts(payload.content))
+            }
+            ("response_item", "message")
+                if payload.role.word() == "assistant" && self.details.preview.is_empty() =>
+            {
+                self.has_history = true;
+                let reply =
+                    || excerpt(&texts(payload.content).map(Field::text).collect::<String>());
+                fill(&mut self.details.last_reply, reply);
+            }
+            _ => {}
+        }
+    }
+
+    fn read_meta(&mut self, meta: &Payload, timestamp: Field) {
+        self.has_meta = true;
+        let details = &mut self.details;
+        fill(&mut details.cwd, || meta.cwd.text());
+        let started = [meta.timestamp, timestamp]
+            .into_iter()
+            .find(|field| field.time().is_some());
+        details.started_hint = started.unwrap_or_default().text();
+        details.branch = excerpt(
+            &meta
+                .git
+                .object::<Payload>()
+                .unwrap_or_default()
+                .branch
+                .text(),
+        );
+        // A TUI on the daemon calls its source `vscode`, as the editor and the desktop app do.
+        let (originator, source) = (meta.originator.word(), meta.source.word());
+        let is_tui = originator == "codex-tui"
+            || (matches!(source, "" | "cli") && originator != "codex_exec");
+        details.origin =
+            if meta.thread_source.word() == "subagent" || meta.source.raw().contains("subagent") {
+                Origin::Subagent
+            } else if is_tui && source != "exec" {
+                Origin::Terminal
+            } else {
+                Origin::Headless
+            };
+        // A fork or a rewind starts with nothing but a pointer to the conversation so far.
+        self.has_history |= meta.history_base.is_present();
+        details.restores_settings |= meta.history_base.is_present();
+        self.ran_embedded = source == "cli";
+        self.nickname = meta.agent_nickname.text();
+    }
+
+    fn read_settings(&mut self, settings: &Payload) {
+        let details = &mut self.details;
+        fill(&mut details.cwd, || settings.cwd.text());
+        if !self.has_settings {
+            details.model = settings.model.setting();
+            details.effort = settings.effort.setting();
+            fill(&mut details.effort, || settings.reasoning_effort.setting());
+            self.has_settings = !details.model.is_empty();
+        }
+        let policy: Payload = settings.sandbox_policy.object().unwrap_or_default();
+        let profile: Payload = settings.permission_profile.object().unwrap_or_default();
+        for field in [policy.r#type, policy.mode, settings.sandbox_policy] {
+            fill(&mut details.permission_mode, || field.setting());
+        }
+        match profile.r#type.word() {
+            "disabled" => fill(&mut details.permission_mode, || FULL_ACCESS.into()),
+            // The newest settings are sandboxed, so an older turn's full access no longer holds.
+            "managed" if details.permission_mode.is_empty() => {
+                let writes = settings.permission_profile.raw().contains("\"write\"");
+                details.permission_mode = if writes {
+                    "workspace-write"
+                } else {
+                    "read-only"
+                }
+                .into();
+            }
+            _ => {}
+        }
+    }
+
+    fn read_prompt<'a>(&mut self, parts: impl IntoIterator<Item = Field<'a>>) {
+        let is_typed = |text: &String| {
+            !text.is_empty() && !BOILERPLATE.iter().any(|start| text.starts_with(start))
+        };
+        let mut texts = parts.into_iter().map(|part| excerpt(&part.text()));
+        fill(&mut self.details.preview, || {
+            texts.find(is_typed).unwrap_or_default()
+        });
+    }
+}
+
+fn texts(content: Field<'_>) -> impl Iterator<Item = Field<'_>> {
+    let parts = content.list::<Payload>().into_iter();
+    parts.map(|part| part.text).chain([content])
+}
+
+/// Titles are in `session_index.jsonl`. A rewound thread's prompts are only in `history.jsonl`.
+pub fn add_names_and_prompts(account: &Account, sessions: &mut [&mut Session]) {
+    let all = sessions
+        .iter_mut()
+        .map(|session| (&session.id, &mut session.details.title));
+    look_up(&account.folder.join("session_index.jsonl"), all.collect());
+    let unprompted = sessions
+        .iter_mut()
+        .filter(|session| session.details.preview.is_empty());
+    let unprompted = unprompted.map(|session| (&session.id, &mut session.details.preview));
+    look_up(&account.folder.join("history.jsonl"), unprompted.collect());
+}
+
+/// Gives each slot the text of the last line for its id.
+fn look_up(path: &Path, mut slots: std::collections::HashMap<&SessionId, &mut String>) {
+    #[derive(Default, Deserialize)]
+    #[serde(default, bound(deserialize = "'de: 'a"))]
+    struct Line<'a> {
+        #[serde(alias = "session_id")]
+        id: Field<'a>,
+        #[serde(alias = "thread_name")]
+        text: Field<'a>,
+    }
+    let Some(lines) = Lines::open(path).ok().filter(|_| !slots.is_empty()) else {
+        return;
+    };
+    // Names are a nicety: without them the folder's name stands.
+    let _ = lines.backwards(|line, _| {
+        let line = String::from_utf8_lossy(line);
+        let Line { id, text } = jsonl::parse(&line).unwrap_or_default();
+        if let Some(slot) = SessionId::uuid(id.word()).and_then(|id| slots.remove(&id)) {
+            *slot = excerpt(&text.text());
+        }
+        Next::unless(slots.is_empty())
+    });
+}

@@ -1,0 +1,320 @@
+//! Reads a file of JSON lines from either end, whatever a crash has made of it.
+
+use std::cell::Cell;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use serde::de::{Deserialize, Deserializer, Visitor};
+use serde_json::value::RawValue;
+
+use crate::session::{Details, Problem, is_setting};
+use crate::system::{Time, files};
+use crate::text;
+
+/// A longer line is skipped. Real ones, with images in them, reach a few MiB.
+pub const LINE_LIMIT: usize = 16 << 20;
+/// How far from either end anything is looked for.
+pub const REACH: u64 = 24 << 20;
+const FIRST_CHUNK: u64 = 8 << 10;
+const LARGEST_CHUNK: u64 = 128 << 10;
+const PROMPT_LIMIT: usize = 500;
+
+enum Source {
+    File(File),
+    Unpacked(Vec<u8>),
+}
+
+pub struct Lines {
+    source: Source,
+    pub size: u64,
+    saw_zeros: Cell<bool>,
+}
+
+/// Whether to read on.
+#[derive(PartialEq)]
+pub enum Next {
+    Line,
+    Stop,
+}
+
+impl Next {
+    pub fn unless(done: bool) -> Self {
+        if done { Self::Stop } else { Self::Line }
+    }
+}
+
+impl Lines {
+    /// A `.zst` file is unpacked, up to `REACH`.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let (file, mut size) = files::open(path)?;
+        let source = if path.extension().is_some_and(|end| end == "zst") {
+            let decoder = ruzstd::decoding::StreamingDecoder::new(io::BufReader::new(file));
+            let mut bytes = Vec::new();
+            // What came before a damaged block is still worth reading.
+            let unpacked = decoder
+                .map_err(io::Error::other)?
+                .take(REACH)
+                .read_to_end(&mut bytes);
+            if bytes.is_empty() {
+                unpacked?;
+            }
+            size = bytes.len() as u64;
+            Source::Unpacked(bytes)
+        } else {
+            Source::File(file)
+        };
+        let saw_zeros = Cell::new(false);
+        Ok(Self {
+            source,
+            size,
+            saw_zeros,
+        })
+    }
+
+    /// Gives `visit` each line from the start, with its offset.
+    pub fn forwards(&self, mut visit: impl FnMut(&[u8], u64) -> Next) -> io::Result<()> {
+        let (mut pending, mut start, mut read_to) = (Vec::new(), 0, 0);
+        let limit = self.size.min(REACH);
+        while read_to < limit {
+            let length = next_chunk(read_to, pending.len()).min(limit - read_to);
+            let searched = pending.len();
+            pending.resize(searched + length as usize, 0);
+            self.read_at(&mut pending[searched..], read_to)?;
+            read_to += length;
+            let mut used = 0;
+            for newline in memchr::memchr_iter(b'\n', &pending[searched..]) {
+                let end = searched + newline;
+                if self.offer(&pending[used..end], start + used as u64, &mut visit) == Next::Stop {
+                    return Ok(());
+                }
+                used = end + 1;
+            }
+            pending.drain(..used);
+            start += used as u64;
+        }
+        self.offer(&pending, start, &mut visit);
+        Ok(())
+    }
+
+    /// Gives `visit` each line from the end, with its offset.
+    pub fn backwards(&self, mut visit: impl FnMut(&[u8], u64) -> Next) -> io::Result<()> {
+        let (mut pending, mut start) = (Vec::new(), self.size);
+        let floor = self.size.saturating_sub(REACH);
+        while start > floor {
+            let length = next_chunk(self.size - start, pending.len()).min(start - floor) as usize;
+            start -= length as u64;
+            let mut bytes = vec![0; length + pending.len()];
+            self.read_at(&mut bytes[..length], start)?;
+            bytes[length..].copy_from_slice(&pending);
+            let mut end = bytes.len();
+            for newline in memchr::memrchr_iter(b'\n', &bytes[..length]) {
+                let offset = start + newline as u64 + 1;
+                if self.offer(&bytes[newline + 1..end], offset, &mut visit) == Next::Stop {
+                    return Ok(());
+                }
+                end = newline;
+            }
+            bytes.truncate(end);
+            pending = bytes;
+        }
+        if start == 0 {
+            self.offer(&pending, 0, &mut visit);
+        }
+        Ok(())
+    }
+
+    /// Flags the damage seen so far. A damaged transcript is never taken for a blank one.
+    pub fn assess(&self, details: &mut Details, found_records: bool) -> io::Result<()> {
+        let problem = if !found_records && self.size <= 2 * REACH {
+            let state = match (self.size, self.saw_zeros.get()) {
+                (0, _) => "is empty",
+                (_, true) => "is zeroed",
+                (_, false) => "has no readable record",
+            };
+            let text = format!("its transcript {state}; only a backup can bring it back");
+            Problem {
+                text,
+                blocks: self.size == 0 || self.saw_zeros.get(),
+            }
+        } else if self.saw_zeros.get() {
+            Problem::warning("part of its transcript is zeroed; it resumes without that part")
+        } else if self.is_torn()? {
+            Problem::warning("its transcript has a torn last line; it resumes without it")
+        } else {
+            return Ok(());
+        };
+        details.is_blank = false;
+        details.problems.push(problem);
+        Ok(())
+    }
+
+    fn is_torn(&self) -> io::Result<bool> {
+        let mut last = [0];
+        self.read_at(&mut last, self.size - 1)?;
+        let mut torn = false;
+        if last != *b"\n" {
+            self.backwards(|line, _| {
+                torn = parse::<serde::de::IgnoredAny>(&String::from_utf8_lossy(line)).is_none();
+                Next::Stop
+            })?;
+        }
+        Ok(torn)
+    }
+
+    /// A crash leaves runs of NULs where blocks were not written; whole records border on them.
+    fn offer(&self, line: &[u8], offset: u64, visit: &mut impl FnMut(&[u8], u64) -> Next) -> Next {
+        let mut line = files::without_bom(line);
+        if let Some(first) = memchr::memchr(0, line) {
+            self.saw_zeros.set(true);
+            let after = &line[memchr::memrchr(0, line).unwrap_or(first) + 1..];
+            line = if after.starts_with(b"{") {
+                after
+            } else {
+                &line[..first]
+            };
+        }
+        match line.trim_ascii() {
+            line if line.is_empty() || line.len() > LINE_LIMIT => Next::Line,
+            line => visit(line, offset),
+        }
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        match &self.source {
+            Source::File(file) => file.read_exact_at(buffer, offset),
+            Source::Unpacked(bytes) => (&bytes[offset as usize..]).read_exact(buffer),
+        }
+    }
+}
+
+/// Small at first, since most answers lie at the very end; doubling within one long line.
+fn next_chunk(read_so_far: u64, unfinished_line: usize) -> u64 {
+    (read_so_far * 3)
+        .clamp(FIRST_CHUNK, LARGEST_CHUNK)
+        .max(unfinished_line as u64)
+}
+
+/// A line's object, or `None` for anything else.
+pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Option<T> {
+    line.starts_with('{')
+        .then(|| serde_json::from_str(line).ok())?
+}
+
+/// A field of a foreign record, decoded only on demand, so that a field of an unexpected type
+/// costs that field and not the record.
+#[derive(Clone, Copy, Default, serde::Deserialize)]
+pub struct Field<'a>(#[serde(borrow)] Option<&'a RawValue>);
+
+impl<'a> Field<'a> {
+    pub fn is_present(self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn raw(self) -> &'a str {
+        self.0.map_or("", RawValue::get)
+    }
+
+    /// For the plain words that name kinds of record; empty for anything but a string.
+    pub fn word(self) -> &'a str {
+        let quoted = self.raw().strip_prefix('"');
+        quoted.and_then(|rest| rest.strip_suffix('"')).unwrap_or("")
+    }
+
+    /// Empty for anything but a string.
+    pub fn text(self) -> String {
+        // As bytes, because JavaScript writes half a surrogate pair where it cuts a string.
+        let mut decoder = serde_json::Deserializer::from_str(self.raw());
+        decoder.deserialize_bytes(LossyText).unwrap_or_default()
+    }
+
+    /// The name of a model, effort or mode; empty for what could not be one.
+    pub fn setting(self) -> String {
+        Some(self.text())
+            .filter(|text| is_setting(text))
+            .unwrap_or_default()
+    }
+
+    pub fn is_true(self) -> bool {
+        self.raw() == "true"
+    }
+
+    pub fn number(self) -> Option<f64> {
+        self.raw()
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+    }
+
+    /// An RFC 3339 time.
+    pub fn time(self) -> Option<Time> {
+        text::parse_time(self.word())
+    }
+
+    pub fn object<T: Deserialize<'a>>(self) -> Option<T> {
+        parse(self.raw())
+    }
+
+    pub fn list<T: Deserialize<'a>>(self) -> Vec<T> {
+        let items: Vec<Field> = serde_json::from_str(self.raw()).unwrap_or_default();
+        items.into_iter().filter_map(Field::object).collect()
+    }
+}
+
+struct LossyText;
+
+impl Visitor<'_> for LossyText {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        Ok(String::from_utf8_lossy(bytes).into_owned())
+    }
+}
+
+/// A title, prompt or reply, on one line and of a length fit to keep.
+pub fn excerpt(text: &str) -> String {
+    text::excerpt(text.trim_start(), PROMPT_LIMIT)
+}
+
+/// Takes `value` unless an earlier call has filled `slot`.
+pub fn fill(slot: &mut String, value: impl FnOnce() -> String) {
+    if slot.is_empty() {
+        *slot = value();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(48))]
+
+        #[test]
+        fn both_directions_give_every_line(lengths in prop::collection::vec(1..40_000usize, 0..8), end in "\n?") {
+            let lines: Vec<_> = lengths.iter().map(|&length| "x".repeat(length)).collect();
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, lines.join("\r\n\n") + &end).unwrap();
+            let reader = Lines::open(file.path()).unwrap();
+            let (mut forwards, mut backwards) = (Vec::new(), Vec::new());
+            reader.forwards(|line, at| { forwards.push((line.len(), at)); Next::Line }).unwrap();
+            reader.backwards(|line, at| { backwards.insert(0, (line.len(), at)); Next::Line }).unwrap();
+            prop_assert_eq!(&forwards, &backwards);
+            prop_assert_eq!(forwards.iter().map(|line| line.0).collect::<Vec<_>>(), lengths);
+        }
+    }
+
+    #[test]
+    fn half_a_surrogate_pair_costs_one_character() {
+        let field: Field = serde_json::from_str(r#""cut \ud83d here""#).unwrap();
+        assert!(field.text().starts_with("cut ") && field.text().ends_with(" here"));
+    }
+}

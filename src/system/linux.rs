@@ -1,0 +1,93 @@
+//! Linux, through `/proc`: only there is a process's start given in ticks, which no clock step moves.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use rustix::time::{ClockId, clock_gettime};
+
+use super::machine::Boot;
+use super::process::{Process, ProcessId, Status};
+use super::{Time, now};
+
+pub fn boot() -> Boot {
+    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    Boot {
+        id: id.trim().to_owned(),
+        time: boot_time().floor(),
+    }
+}
+
+fn boot_time() -> Time {
+    let up = clock_gettime(ClockId::Boottime);
+    now() - (up.tv_sec as Time + up.tv_nsec as Time / 1e9)
+}
+
+pub fn processes() -> Vec<Process> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?))
+        .collect()
+}
+
+pub fn process(pid: u32) -> Option<Process> {
+    let argv = strings(pid, "cmdline");
+    let pid = Some(pid);
+    (!argv.is_empty()).then_some(Process { pid, argv })
+}
+
+pub fn status(pid: u32) -> Option<Status> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The program's name, field 2, may hold anything: count from its closing bracket.
+    let after_name = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
+    let field = |number: usize| after_name.split_ascii_whitespace().nth(number - 3);
+    if matches!(field(3)?, "Z" | "X") {
+        return None;
+    }
+    let start: u64 = field(22)?.parse().ok()?;
+    let ticks_per_second = rustix::param::clock_ticks_per_second();
+    Some(Status {
+        id: ProcessId { pid, start },
+        started: boot_time() + start as Time / ticks_per_second as Time,
+        parent: field(4)?.parse().ok()?,
+        session_leader: field(6)?.parse().ok()?,
+    })
+}
+
+pub fn owner(pid: u32) -> Option<u32> {
+    Some(fs::metadata(format!("/proc/{pid}")).ok()?.uid())
+}
+
+pub fn directory(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let entries = fs::read_dir(format!("/proc/{pid}/fd"));
+    let entries = entries.into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| fs::read_link(entry.path()).ok())
+        .collect()
+}
+
+pub fn variables(pid: u32) -> Vec<String> {
+    strings(pid, "environ")
+}
+
+fn strings(pid: u32, file: &str) -> Vec<String> {
+    const CHUNK: usize = 4096;
+    let mut bytes = Vec::new();
+    if let Ok(mut file) = File::open(format!("/proc/{pid}/{file}")) {
+        // A short read is the end here; asking again would cost a call for every process.
+        let mut chunk = [0; CHUNK];
+        while let Ok(length) = file.read(&mut chunk) {
+            bytes.extend_from_slice(&chunk[..length]);
+            if length < CHUNK {
+                break;
+            }
+        }
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    text.split_terminator('\0').map(String::from).collect()
+}
