@@ -3,8 +3,11 @@
 pub mod accounts;
 mod claude;
 mod codex;
+mod copilot;
+mod cursor;
 pub mod dialogs;
 pub mod flags;
+mod gemini;
 pub mod jsonl;
 pub mod listing;
 pub mod processes;
@@ -22,7 +25,13 @@ use crate::system::machine::Machine;
 use dialogs::Dialog;
 use flags::{Flag, Given};
 
-pub const AGENTS: &[&dyn Agent] = &[&claude::Claude, &codex::Codex];
+pub const AGENTS: &[&dyn Agent] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &cursor::Cursor,
+    &copilot::Copilot,
+    &gemini::Gemini,
+];
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {
     AGENTS

@@ -1,0 +1,170 @@
+//! Reads a Copilot session's `events.jsonl`.
+
+use std::io;
+use std::path::Path;
+
+use memchr::memmem;
+use serde::Deserialize;
+
+use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
+use crate::session::{Details, Origin};
+use crate::system::Time;
+
+pub const FILE: &str = "events.jsonl";
+/// The first prompt, and the instructions that follow it, lie within this many lines.
+const HEAD_LINES: usize = 32;
+/// Nothing else in its files tells a `copilot -p` from a session in a terminal.
+const HEADLESS_INSTRUCTION: &str = "You are running in non-interactive mode";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Event<'a> {
+    r#type: Field<'a>,
+    timestamp: Field<'a>,
+    /// Present in the events of a subagent.
+    agent_id: Field<'a>,
+    data: Data<'a>,
+}
+
+/// The fields of every kind of event.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Data<'a> {
+    content: Field<'a>,
+    source: Field<'a>,
+    is_autopilot_continuation: Field<'a>,
+    context: Field<'a>,
+    cwd: Field<'a>,
+    selected_model: Field<'a>,
+    new_model: Field<'a>,
+    reasoning_effort: Field<'a>,
+    new_mode: Field<'a>,
+    mode: Field<'a>,
+    allow_all_permissions: Field<'a>,
+}
+
+/// The first value met of each thing, in whichever direction the file is read.
+#[derive(Default)]
+struct Seen {
+    details: Details,
+    any_event: bool,
+    has_instructions: bool,
+    mid_turn: Option<bool>,
+    allows_all: Option<bool>,
+}
+
+pub fn describe(path: &Path) -> io::Result<Details> {
+    let lines = Lines::open(path)?;
+    let (mut head, mut tail, mut count) = (Seen::default(), Seen::default(), 0);
+    lines.forwards(|line, _| {
+        head.read(line);
+        count += 1;
+        Next::unless(count >= HEAD_LINES || head.has_instructions)
+    })?;
+    // Permissions are recorded only when they change, which may have been at the very start.
+    let (change, resume) = (
+        memmem::Finder::new("_change"),
+        memmem::Finder::new(".resume"),
+    );
+    lines.backwards(|line, _| {
+        let name = &line[..line.len().min(64)];
+        if tail.details.preview.is_empty() || change.find(name).or(resume.find(name)).is_some() {
+            tail.read(line);
+        }
+        Next::Line
+    })?;
+
+    let first = head.details;
+    let mut details = Details {
+        origin: first.origin,
+        started_hint: first.started_hint,
+        interrupted: tail.mid_turn == Some(true),
+        bypass: tail.allows_all.or(head.allows_all) == Some(true),
+        restores_settings: true,
+        ..tail.details
+    };
+    if details.model.is_empty() {
+        (details.model, details.effort) = (first.model, first.effort);
+    }
+    fill(&mut details.cwd, || first.cwd);
+    fill(&mut details.preview, || first.preview.clone());
+    details.first_prompt = first.preview;
+    details.is_blank = details.preview.is_empty();
+    lines.assess(&mut details, head.any_event || tail.any_event)?;
+    Ok(details)
+}
+
+/// The last event's time, and whether it is the one that an orderly exit writes.
+pub fn last(path: &Path) -> Option<(Time, bool)> {
+    let mut last = None;
+    let read = |line: &[u8], _| {
+        let line = String::from_utf8_lossy(line);
+        let event: Event = jsonl::parse(&line).unwrap_or_default();
+        let is_shutdown = event.r#type.word() == "session.shutdown";
+        last = event.timestamp.time().map(|time| (time, is_shutdown));
+        Next::unless(last.is_some())
+    };
+    Lines::open(path).ok()?.backwards(read).ok()?;
+    last
+}
+
+impl Seen {
+    fn read(&mut self, line: &[u8]) {
+        let line = String::from_utf8_lossy(line);
+        let Some(event) = jsonl::parse::<Event>(&line) else {
+            return;
+        };
+        self.any_event = true;
+        let (details, data) = (&mut self.details, &event.data);
+        details.last_active = details.last_active.or(event.timestamp.time());
+        fill(&mut details.started_hint, || event.timestamp.text());
+        if event.agent_id.is_present() {
+            return;
+        }
+        let kind = event.r#type.word();
+        self.mid_turn = self.mid_turn.or(match kind {
+            "user.message" | "assistant.turn_start" | "tool.execution_start" => Some(true),
+            "assistant.turn_end" | "abort" | "session.error" => Some(false),
+            _ => None,
+        });
+        match kind {
+            "session.start" | "session.resume" | "session.model_change" => {
+                let context: Data = data.context.object().unwrap_or_default();
+                fill(&mut details.cwd, || context.cwd.text());
+                if details.model.is_empty() {
+                    details.model = data.new_model.setting();
+                    fill(&mut details.model, || data.selected_model.setting());
+                    details.effort = data.reasoning_effort.setting();
+                }
+            }
+            "session.context_changed" => fill(&mut details.cwd, || data.cwd.text()),
+            "session.mode_changed" => {
+                fill(&mut details.permission_mode, || data.new_mode.setting());
+            }
+            "session.permissions_changed" => {
+                let allows =
+                    data.allow_all_permissions.is_true() || data.mode.word() == "allow-all";
+                self.allows_all.get_or_insert(allows);
+            }
+            "user.message" if is_typed(data) => {
+                fill(&mut details.preview, || excerpt(&data.content.text()));
+            }
+            "assistant.message" if details.preview.is_empty() => {
+                fill(&mut details.last_reply, || excerpt(&data.content.text()));
+            }
+            "system.message" => {
+                self.has_instructions = true;
+                // Only its opening: the user's own instruction files are quoted further down.
+                if excerpt(&data.content.text()).contains(HEADLESS_INSTRUCTION) {
+                    details.origin = Origin::Headless;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Skills and autopilot speak in the user's name too.
+fn is_typed(message: &Data) -> bool {
+    matches!(message.source.word(), "" | "user") && !message.is_autopilot_continuation.is_true()
+}

@@ -1,0 +1,205 @@
+//! Reads a Gemini chat, `chats/session-<time>-<start of id>.jsonl`: a header, then messages and
+//! edits. Older versions keep the same in one `.json` document.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use crate::agent::jsonl::{self, Field, LINE_LIMIT, Lines, Next, excerpt, fill};
+use crate::agent::listing::{self, Listing};
+use crate::session::{Details, Origin, Problem, SessionId, Transcript};
+use crate::system::{Time, files};
+use crate::text::parse_time;
+
+/// The first prompt lies within this many lines.
+const HEAD_LINES: usize = 32;
+/// How many of the last prompts show which model was in use.
+const MODEL_TURNS: usize = 5;
+const NOT_TYPED: [&str; 4] = ["/", "?", "<session_context>", "<hook_context>"];
+
+/// The fields of a header, a message, an edit and a part of a message.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Record<'a> {
+    session_id: Field<'a>,
+    start_time: Field<'a>,
+    last_updated: Field<'a>,
+    kind: Field<'a>,
+    summary: Field<'a>,
+    messages: Field<'a>,
+    #[serde(rename = "$set")]
+    set: Field<'a>,
+    r#type: Field<'a>,
+    timestamp: Field<'a>,
+    content: Field<'a>,
+    text: Field<'a>,
+    tool_calls: Field<'a>,
+    model: Field<'a>,
+}
+
+/// The first value met of each thing, in whichever direction the file is read.
+#[derive(Default)]
+struct Seen {
+    details: Details,
+    any_record: bool,
+    prompts: usize,
+    oldest_prompt: String,
+    models: Vec<String>,
+    mid_turn: Option<bool>,
+    /// A resume came after the last record with a time.
+    ends_in_resume: bool,
+}
+
+/// The chats `depth` below `folder`. A name holds only the start of the id, so each is opened;
+/// Gemini deletes chats after 30 days, which keeps them few.
+pub fn list(folder: &Path, depth: usize) -> Listing {
+    let mut listing = listing::list(folder, depth..=depth, |name| {
+        let name = name.strip_prefix("session-")?;
+        let stem = name.strip_suffix(".jsonl").or(name.strip_suffix(".json"))?;
+        SessionId::new(stem.rsplit('-').next()?)
+    });
+    listing.transcripts.par_iter_mut().for_each(|transcript| {
+        let id = header_field(&transcript.path, "sessionId");
+        if let Some(id) = id.and_then(|id| SessionId::uuid(&id)) {
+            transcript.id = id;
+        }
+    });
+    listing
+}
+
+pub fn started(path: &Path) -> Option<Time> {
+    parse_time(&header_field(path, "startTime")?)
+}
+
+/// Both formats open with the id, a hash and the times, none of which has a quote in it.
+fn header_field(path: &Path, name: &str) -> Option<String> {
+    let mut bytes = [0; 512];
+    let length = files::open(path).ok()?.0.read(&mut bytes).ok()?;
+    let text = String::from_utf8_lossy(&bytes[..length]);
+    let mut pieces = text.split('"').skip_while(|piece| *piece != name);
+    pieces.nth(2).map(String::from)
+}
+
+pub fn describe(transcript: &Transcript) -> io::Result<Details> {
+    let (mut head, mut tail) = (Seen::default(), Seen::default());
+    if transcript.path.extension().is_some_and(|end| end == "json") {
+        let bytes = files::read(&transcript.path, LINE_LIMIT as u64)?;
+        tail.read(files::without_bom(&bytes).trim_ascii());
+        head.details = Details {
+            preview: tail.oldest_prompt.clone(),
+            ..tail.details.clone()
+        };
+        if !tail.any_record {
+            let text = "its transcript is damaged; only a backup can bring it back";
+            tail.details.problems.push(Problem::blocking(text));
+        }
+    } else {
+        let (lines, mut count) = (Lines::open(&transcript.path)?, 0);
+        lines.forwards(|line, _| {
+            head.read(line);
+            count += 1;
+            Next::unless(count >= HEAD_LINES || head.prompts > 0)
+        })?;
+        lines.backwards(|line, _| {
+            tail.read(line);
+            Next::unless(tail.prompts >= MODEL_TURNS)
+        })?;
+        lines.assess(&mut tail.details, head.any_record || tail.any_record)?;
+    }
+
+    let mut details = Details {
+        origin: head.details.origin,
+        started_hint: head.details.started_hint,
+        first_prompt: head.details.preview,
+        interrupted: tail.mid_turn == Some(true),
+        ..tail.details
+    };
+    fill(&mut details.preview, || details.first_prompt.clone());
+    fill(&mut details.title, || details.first_prompt.clone());
+    // A resume restores no model. More than one in the last turns means that Gemini was choosing.
+    if let [model] = tail.models.as_slice() {
+        details.model.clone_from(model);
+    }
+    // Otherwise the mtime means nothing: a starting Gemini appends a summary to an older chat.
+    if tail.ends_in_resume {
+        details.last_active = Some(transcript.mtime);
+    }
+    if SessionId::uuid(transcript.id.as_str()).is_none() && details.problems.is_empty() {
+        let text = "its transcript has lost its first line, without which Gemini ignores it";
+        details.problems.push(Problem::blocking(text));
+    }
+    details.is_blank = details.preview.is_empty() && details.problems.is_empty();
+    Ok(details)
+}
+
+impl Seen {
+    fn read(&mut self, line: &[u8]) {
+        let line = String::from_utf8_lossy(line);
+        let Some(record) = jsonl::parse::<Record>(&line) else {
+            return;
+        };
+        let edit: Record = record.set.object().unwrap_or_default();
+        let is_untimed = self.details.last_active.is_none() && self.details.title.is_empty();
+        self.ends_in_resume |= is_untimed && edit.session_id.is_present();
+        self.any_record = true;
+        for record in [record, edit] {
+            self.read_header(&record);
+            self.read_message(&record);
+            for message in record.messages.list().iter().rev() {
+                self.read_message(message);
+            }
+        }
+    }
+
+    fn read_header(&mut self, header: &Record) {
+        let details = &mut self.details;
+        details.last_active = details.last_active.or(header.last_updated.time());
+        fill(&mut details.title, || excerpt(&header.summary.text()));
+        fill(&mut details.started_hint, || header.start_time.text());
+        if header.kind.word() == "subagent" {
+            details.origin = Origin::Subagent;
+        }
+    }
+
+    fn read_message(&mut self, message: &Record) {
+        let details = &mut self.details;
+        details.last_active = details.last_active.or(message.timestamp.time());
+        let text = || {
+            let parts = message.content.list::<Record>();
+            let first = parts.first().map_or(message.content, |part| part.text);
+            excerpt(&first.text())
+        };
+        match message.r#type.word() {
+            "user" => {
+                // A tool's result is a message of the user's too, with no text.
+                let text = text();
+                if NOT_TYPED.iter().any(|start| text.starts_with(start)) {
+                    return;
+                }
+                self.mid_turn.get_or_insert(true);
+                if !text.is_empty() {
+                    self.prompts += 1;
+                    fill(&mut details.preview, || text.clone());
+                    self.oldest_prompt = text;
+                }
+            }
+            "gemini" => {
+                self.mid_turn
+                    .get_or_insert(message.tool_calls.raw().len() > "[]".len());
+                if self.prompts == 0 {
+                    fill(&mut details.last_reply, text);
+                }
+                let model = message.model.setting();
+                let is_recent = self.prompts < MODEL_TURNS && self.models.len() < 2;
+                if is_recent && !model.is_empty() && !self.models.contains(&model) {
+                    self.models.push(model);
+                }
+            }
+            // Such as "Request cancelled."
+            "info" | "error" => _ = self.mid_turn.get_or_insert(false),
+            _ => {}
+        }
+    }
+}

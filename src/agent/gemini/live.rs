@@ -1,0 +1,90 @@
+//! Ties running Geminis to their chats. Gemini keeps no marker and no file open, so this goes by
+//! each process's directory, arguments and start.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::typed::Log;
+use super::{Gemini, chat};
+use crate::agent::Agent;
+use crate::agent::processes::{self, Running};
+use crate::evidence::{Sign, Trace};
+use crate::session::{Account, SessionId, Transcript};
+use crate::system::Time;
+use crate::system::machine::Machine;
+
+pub fn traces(account: &Account, machine: &Machine) -> HashMap<SessionId, Trace> {
+    let mut running = processes::running(&super::SPEC, machine);
+    running.retain(|found| uses(account, found));
+    // Those that name a chat choose first, and the others in the order of their start.
+    running.sort_by_key(|found| {
+        let start = found.status.map(|status| status.id.start);
+        (Gemini.named_in(&found.given).is_none(), start)
+    });
+    let mut traces = HashMap::new();
+    for found in running {
+        let Some(status) = found.status else { continue };
+        let directory = found.process.directory();
+        let Some(project) = directory.and_then(|directory| project_of(account, &directory)) else {
+            continue;
+        };
+        let mut chats = chat::list(&project.join("chats"), 1).transcripts;
+        chats.retain(|chat| !traces.contains_key(&chat.id));
+        if let Some(id) = shown(&found, status.started, &chats) {
+            let trace = Trace {
+                opened: Some(status.started),
+                on_screen: Some(machine.now),
+                process: Some(status.id),
+                ..Sign::Open.into()
+            };
+            traces.insert(id, trace);
+        }
+    }
+    traces
+}
+
+/// Two accounts may have chats in the same directory.
+fn uses(account: &Account, found: &Running) -> bool {
+    let variable = |name| found.process.variable(name).filter(|home| !home.is_empty());
+    let home = variable(super::SPEC.relocation_variable).or_else(|| variable("HOME"));
+    let real = |folder: &Path| fs::canonicalize(folder).ok();
+    let folder = home.and_then(|home| real(&Path::new(&home).join(super::SPEC.folder)));
+    folder.is_none() || folder == real(&account.folder)
+}
+
+fn project_of(account: &Account, directory: &Path) -> Option<PathBuf> {
+    let projects = fs::read_dir(&account.root).ok()?.flatten();
+    let is_it =
+        |project: &PathBuf| super::project_root(project).is_some_and(|root| *root == *directory);
+    projects.map(|project| project.path()).find(is_it)
+}
+
+/// The chat that it began with or, if it has left that, the one that was active last.
+fn shown(found: &Running, since: Time, chats: &[Transcript]) -> Option<SessionId> {
+    let recent = chats.iter().filter(|chat| chat.mtime >= since);
+    let by_time = |a: &(Time, _), b: &(Time, _)| a.0.total_cmp(&b.0);
+    let first = match Gemini.named_in(&found.given) {
+        Some(id) => chats.iter().find(|chat| chat.id == id),
+        None if found.given.has("--resume") => None,
+        None => {
+            let starts =
+                (recent.clone()).filter_map(|chat| Some((chat::started(&chat.path)?, chat)));
+            // It creates its chat as it starts, so with none it is not yet showing anything.
+            Some(
+                starts
+                    .filter(|(start, _)| *start >= since)
+                    .min_by(by_time)?
+                    .1,
+            )
+        }
+    };
+    if let Some(first) = first
+        && !Log::beside(&first.path).has_moved_on(&first.id, since)
+    {
+        return Some(first.id.clone());
+    }
+    let active = recent.filter_map(|chat| Some((chat::describe(chat).ok()?.last_active?, chat)));
+    let last = active.filter(|(time, _)| *time >= since).max_by(by_time)?;
+    Some(last.1.id.clone())
+}

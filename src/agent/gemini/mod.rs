@@ -1,0 +1,168 @@
+//! Gemini CLI. A project is the folder `tmp/<slug>/`, with its chats and a log of what was typed.
+
+mod chat;
+mod live;
+mod typed;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::dialogs::{Dialog, Kind};
+use super::flags::Arity::{None as Switch, One, Optional};
+use super::flags::{Flag, Given};
+use super::listing::Listing;
+use super::{Agent, Evidence, Inquiry, Spec};
+use crate::session::{Account, Details, Problem, Session, SessionId, Transcript};
+use crate::system::environment::Environment;
+use crate::system::files;
+use crate::system::machine::Machine;
+use crate::text::shell_word;
+
+pub struct Gemini;
+
+const SPEC: Spec = Spec {
+    name: "gemini",
+    program: "gemini",
+    other_programs: &["/bundle/gemini.js", "/gemini-cli/dist/index.js"],
+    alias: None,
+    folder: ".gemini",
+    transcripts: "tmp",
+    markers: None,
+    relocation_variable: "GEMINI_CLI_HOME",
+    parent_variables: &[
+        "GEMINI_CLI",
+        "GEMINI_CLI_IN_SHELL",
+        "GEMINI_CLI_NO_RELAUNCH",
+    ],
+    flags: FLAGS,
+    dialogs: &[
+        Dialog::new(
+            "folder trust",
+            "Do you trust the files in this folder?",
+            "say whether you trust the folder",
+        ),
+        Dialog::new("login", "How would you like to authenticate", "log in").of_kind(Kind::Login),
+        Dialog::new("login", "Enter Gemini API Key", "log in").of_kind(Kind::Login),
+    ],
+    login_query: None,
+    hook_settings: None,
+};
+
+const FLAGS: &[Flag] = &[
+    Flag::kept(&["--model", "-m"], One),
+    Flag::kept(&["--approval-mode"], One),
+    Flag::kept(&["--sandbox", "-s"], Switch),
+    Flag::kept(&["--policy"], One),
+    Flag::kept(&["--admin-policy"], One),
+    Flag::kept(&["--extensions", "-e"], One),
+    Flag::kept(&["--allowed-mcp-server-names"], One),
+    Flag::kept(&["--include-directories"], One),
+    Flag::kept(&["--screen-reader"], Switch),
+    Flag::known(&["--resume", "-r"], Optional),
+    Flag::known(&["--session-id"], One),
+    Flag::known(&["--prompt", "-p"], One),
+    Flag::known(&["--prompt-interactive", "-i"], One),
+    Flag::known(&["--worktree", "-w"], Optional),
+    Flag::known(&["--allowed-tools"], One),
+];
+
+impl Agent for Gemini {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    /// The variable stands in for the home folder, not for `.gemini`.
+    fn configured_folders(&self, environment: &Environment) -> Vec<PathBuf> {
+        let home = environment.path(SPEC.relocation_variable);
+        Vec::from_iter(home.map(|home| home.join(SPEC.folder)))
+    }
+
+    fn selector(&self, folder: &Path) -> PathBuf {
+        folder.parent().unwrap_or(folder).to_owned()
+    }
+
+    fn list(&self, account: &Account) -> Listing {
+        chat::list(&account.root, 3)
+    }
+
+    fn describe(&self, transcript: &Transcript) -> io::Result<Details> {
+        let mut details = chat::describe(transcript)?;
+        details.cwd = directory(&transcript.path).unwrap_or_default();
+        details.origin = typed::Log::beside(&transcript.path).origin(&transcript.id, &details);
+        Ok(details)
+    }
+
+    fn markers(&self, account: &Account, machine: &Machine) -> Evidence {
+        Evidence {
+            traces: live::traces(account, machine),
+            ..Evidence::default()
+        }
+    }
+
+    fn investigate(&self, inquiry: &Inquiry, evidence: &mut Evidence) {
+        typed::add_quits(inquiry, evidence);
+    }
+
+    fn named_in(&self, arguments: &Given) -> Option<SessionId> {
+        let id = arguments.value("--resume");
+        SessionId::uuid(id.or(arguments.value("--session-id"))?)
+    }
+
+    /// No prompt is passed: Gemini sends it before it has loaded the chat, into a new one.
+    fn resume(&self, session: &Session, kept: &[String], _prompt: Option<&str>) -> Vec<String> {
+        let mut arguments = vec!["--resume".into(), session.id.to_string()];
+        let kept = Given::parse(FLAGS, kept);
+        if !kept.has("--model") && !session.details.model.is_empty() {
+            arguments.extend(["--model".into(), session.details.model.clone()]);
+        }
+        // A key changes the approval mode and nothing records it, so a wide one may be out of date.
+        let is_strict = matches!(kept.value("--approval-mode"), Some("plan" | "default"));
+        let flags = kept.flags.iter();
+        let flags = flags.filter(|flag| flag.name != "--approval-mode" || is_strict);
+        arguments.extend(flags.flat_map(|flag| flag.words()));
+        arguments
+    }
+
+    fn preflight(&self, account: &Account, _home: &Path) -> Vec<Problem> {
+        let problem = |name: &&str| {
+            let path = account.folder.join(name);
+            files::read(&path, 1 << 20).ok()?.contains(&0).then(|| {
+                let path = shell_word(&path.to_string_lossy());
+                Problem::warning(format!(
+                    "{path} is zeroed, so Gemini will not start; set it aside: mv {path} {path}.broken"
+                ))
+            })
+        };
+        let names = ["settings.json", "trustedFolders.json"];
+        names.iter().filter_map(problem).collect()
+    }
+
+    fn obstacle(&self, session: &Session) -> Option<Problem> {
+        let text = if !session.account.folder.ends_with(SPEC.folder) {
+            "Gemini reads only a folder named .gemini; move this one into a folder of its own, under that name"
+        } else if session.moved
+            && directory(&session.path).is_some_and(|own| own != session.details.cwd)
+        {
+            "Gemini finds a chat only from the directory it was started in; create that directory again"
+        } else {
+            return None;
+        };
+        Some(Problem::blocking(text))
+    }
+}
+
+/// The project folder of a chat, `<project>/chats/<file>`.
+fn project(chat: &Path) -> &Path {
+    chat.ancestors().nth(2).unwrap_or(chat)
+}
+
+fn directory(chat: &Path) -> Option<String> {
+    project_root(project(chat))
+}
+
+fn project_root(project: &Path) -> Option<String> {
+    let bytes = files::read(&project.join(".project_root"), 16 << 10).ok()?;
+    let text = str::from_utf8(files::without_bom(&bytes)).ok()?;
+    let path = text.trim_end_matches(['\r', '\n']);
+    (path.starts_with('/') && !path.contains('\0')).then(|| path.to_owned())
+}
