@@ -122,6 +122,24 @@ pub enum Memory {
     },
 }
 
+impl Memory {
+    /// Whether both tell of the same run's start, or of the same ending.
+    pub fn is_same_event(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Open { since, .. }, Self::Open { since: other, .. }) => since == other,
+            (Self::Ended { ending, .. }, Self::Ended { ending: other, .. }) => {
+                ending.by == other.by
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it holds a decision that the agent's files would undo.
+    pub fn overrules_markers(&self) -> bool {
+        matches!(self, Self::Ended { ending, standing } if ending.how == How::Forgotten || *standing == Standing::PassedOver)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Witness {

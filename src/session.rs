@@ -48,7 +48,7 @@ impl fmt::Display for SessionId {
 }
 
 /// One of an agent's folders, with its own login, settings and sessions.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Account {
     pub folder: PathBuf,
     /// Where the transcripts are.
@@ -79,6 +79,9 @@ pub enum Origin {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Details {
     pub cwd: String,
+    /// The session itself has moved to `cwd`, as into a worktree.
+    #[serde(skip)]
+    pub relocated: bool,
     pub title: String,
     /// The last real prompt.
     pub preview: String,
@@ -111,20 +114,39 @@ pub struct Details {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(into = "String")]
 pub struct Problem {
+    /// What is wrong; then, after a semicolon, what to do.
     pub text: String,
     /// The session is listed but not opened.
     pub blocks: bool,
+    /// It is the account's or the agent's, so other sessions have it too.
+    pub is_shared: bool,
 }
 
 impl Problem {
     pub fn warning(text: impl Into<String>) -> Self {
-        let (text, blocks) = (text.into(), false);
-        Self { text, blocks }
+        Self {
+            text: text.into(),
+            blocks: false,
+            is_shared: false,
+        }
+    }
+
+    pub fn unreadable(error: &std::io::Error) -> Self {
+        Self::warning(format!("its transcript could not be read: {error}"))
     }
 
     pub fn blocking(text: impl Into<String>) -> Self {
-        let (text, blocks) = (text.into(), true);
-        Self { text, blocks }
+        Self {
+            blocks: true,
+            ..Self::warning(text)
+        }
+    }
+
+    pub fn shared(text: impl Into<String>) -> Self {
+        Self {
+            is_shared: true,
+            ..Self::warning(text)
+        }
     }
 }
 

@@ -44,6 +44,34 @@ pub fn short_path(path: &Path, home: &Path) -> String {
     })
 }
 
+/// A length of time in its largest sensible unit, such as `40 min`.
+pub fn duration(seconds: f64) -> String {
+    match seconds.max(0.0) {
+        seconds @ ..90.0 => format!("{seconds:.0} s"),
+        seconds @ ..5400.0 => format!("{:.0} min", seconds / 60.0),
+        seconds @ ..172_800.0 => format!("{:.0} h", seconds / 3600.0),
+        seconds => format!("{:.0} days", seconds / 86400.0),
+    }
+}
+
+pub fn rfc3339(time: f64) -> String {
+    utc(time).to_rfc3339_opts(chrono::SecondsFormat::Micros, false)
+}
+
+/// As `2026-08-03 16:22:58`.
+pub fn local_time(time: f64) -> String {
+    utc(time)
+        .with_timezone(&chrono::Local)
+        .format("%F %T")
+        .to_string()
+}
+
+fn utc(time: f64) -> chrono::DateTime<chrono::Utc> {
+    // Years past 9999 have no RFC 3339 form.
+    chrono::DateTime::from_timestamp_micros((time.clamp(0.0, 2.5e11) * 1e6) as i64)
+        .unwrap_or_default()
+}
+
 /// An RFC 3339 time, in seconds since the epoch.
 pub fn parse_time(text: &str) -> Option<f64> {
     let time = chrono::DateTime::parse_from_rfc3339(text).ok()?;
@@ -54,6 +82,25 @@ pub fn parse_time(text: &str) -> Option<f64> {
 pub fn shell_word(word: &str) -> String {
     let word = word.replace('\0', "");
     shlex::try_quote(&word).unwrap_or_default().into_owned()
+}
+
+/// As `shell_word`, and safe to show on one line: bash and zsh read `$'…'` back as the character.
+pub fn shell_line_word(word: &str) -> String {
+    let spell = |piece: &str| match piece.char_indices().next_back() {
+        Some((at, last)) if is_unprintable(last) => {
+            let bytes: String = piece[at..]
+                .bytes()
+                .map(|byte| format!("\\x{byte:02x}"))
+                .collect();
+            format!("{}$'{bytes}'", shell_word(&piece[..at]))
+        }
+        _ => shell_word(piece),
+    };
+    if word.is_empty() {
+        shell_word(word)
+    } else {
+        word.split_inclusive(is_unprintable).map(spell).collect()
+    }
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ pub struct Dialog {
 pub enum Kind {
     /// Only the user may answer it.
     Other,
-    /// It will stop every session of the account.
+    /// It will stop every session of the account. Its words may stand anywhere in a status line.
     Login,
     /// The option that keeps the whole conversation, and the one that summarises it.
     Resume {
@@ -50,9 +50,10 @@ const HEIGHT: usize = 24;
 pub fn showing<'a>(dialogs: &'a [Dialog], screen: &str) -> Option<&'a Dialog> {
     bottom(screen).iter().rev().find_map(|line| {
         let line = without_number(line.trim_start_matches(|c: char| !c.is_alphanumeric()));
-        dialogs
-            .iter()
-            .find(|dialog| line.starts_with(dialog.heading))
+        dialogs.iter().find(|dialog| match dialog.kind {
+            Kind::Login => line.contains(dialog.heading),
+            _ => line.starts_with(dialog.heading),
+        })
     })
 }
 

@@ -136,8 +136,8 @@ impl Lines {
             };
             let text = format!("its transcript {state}; only a backup can bring it back");
             Problem {
-                text,
                 blocks: self.size == 0 || self.saw_zeros.get(),
+                ..Problem::warning(text)
             }
         } else if self.saw_zeros.get() {
             Problem::warning("part of its transcript is zeroed; it resumes without that part")

@@ -10,6 +10,7 @@ pub mod flags;
 mod gemini;
 pub mod jsonl;
 pub mod listing;
+pub mod login;
 pub mod processes;
 
 use std::collections::HashMap;

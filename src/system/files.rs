@@ -1,13 +1,15 @@
 //! Reading files that may be anything after a crash, and writing files that survive one.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::fs::OFlags;
 use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// The start of the name of a file that is still being written.
@@ -74,19 +76,109 @@ pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn save_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    put_in_place(path, bytes, mode, File::sync_all)
+}
+
+/// Replaces a private file in one step, without waiting for the disk.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    put_in_place(path, bytes, 0o600, |_| Ok(()))
+}
+
+fn put_in_place(
+    path: &Path,
+    bytes: &[u8],
+    mode: u32,
+    sync: fn(&File) -> io::Result<()>,
+) -> Result<()> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().unwrap_or(&path);
     create_private_folder(folder)?;
-    let replace = || -> io::Result<()> {
-        let mut new = tempfile::Builder::new()
-            .prefix(UNFINISHED)
-            .tempfile_in(folder)?;
-        new.as_file_mut().write_all(bytes)?;
+    let put = || -> io::Result<()> {
+        let new = unfinished(folder, bytes)?;
         new.as_file()
             .set_permissions(Permissions::from_mode(mode))?;
-        new.as_file().sync_all()?;
+        sync(new.as_file())?;
         new.persist(&path)?;
-        File::open(folder)?.sync_all()
+        sync(&File::open(folder)?)
     };
-    replace().with_context(|| format!("could not write {}", path.display()))
+    put().with_context(|| format!("could not write {}", path.display()))
+}
+
+fn unfinished(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut new = tempfile::Builder::new()
+        .prefix(UNFINISHED)
+        .tempfile_in(folder)?;
+    new.as_file_mut().write_all(bytes)?;
+    Ok(new)
+}
+
+/// Creates the folder, and proves that there is room in it.
+pub fn check_writable(folder: &Path) -> Result<()> {
+    create_private_folder(folder)?;
+    let written = unfinished(folder, &[b' '; 16 << 10]);
+    written
+        .map(drop)
+        .with_context(|| format!("could not write in {}", folder.display()))
+}
+
+/// A private file to add lines to, or to take a lock on.
+pub fn append_to(path: &Path) -> Result<File> {
+    create_private_folder(path.parent().unwrap_or(path))?;
+    let mut options = without_blocking();
+    let opened = options
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(path);
+    opened.with_context(|| format!("could not open {}", path.display()))
+}
+
+/// Takes an exclusive lock, unless another process keeps it for all of `patience`.
+pub fn lock_within(file: &File, patience: Duration) -> bool {
+    let start = Instant::now();
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if start.elapsed() < patience => {
+                std::thread::sleep(Duration::from_millis(2))
+            }
+            outcome => return outcome.is_ok(),
+        }
+    }
+}
+
+/// Renames a damaged file to `<name>.damaged`, in place of the last one.
+pub fn set_aside(path: &Path) -> Result<()> {
+    fs::rename(path, path.with_added_extension("damaged"))
+        .with_context(|| format!("could not set {} aside", path.display()))
+}
+
+/// Deletes all but the newest `count` of a folder's files that start with `prefix`.
+pub fn keep_last(folder: &Path, prefix: &str, count: usize) {
+    for (_, path) in newest_first(folder, prefix).iter().skip(count) {
+        fs::remove_file(path).ok();
+    }
+    clear_unfinished(folder);
+}
+
+/// Deletes what a killed writer left behind.
+pub fn clear_unfinished(folder: &Path) {
+    for (_, path) in newest_first(folder, UNFINISHED)
+        .iter()
+        .filter(|(time, _)| *time < super::now() - 60.0)
+    {
+        fs::remove_file(path).ok();
+    }
+}
+
+fn newest_first(folder: &Path, prefix: &str) -> Vec<(f64, PathBuf)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let paths = entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(|entry| entry.path());
+    let mut files: Vec<_> = paths
+        .map(|path| (modified(&path).unwrap_or(0.0), path))
+        .collect();
+    files.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+    files
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::process::{Process, ProcessId};
 use super::{Time, now, os};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Boot {
     /// Boots are compared by this, since `time` moves whenever the clock is set.
     pub id: String,

@@ -3,6 +3,7 @@
 pub mod child;
 pub mod environment;
 pub mod files;
+pub mod interrupt;
 pub mod machine;
 pub mod process;
 
@@ -20,6 +21,15 @@ pub type Time = f64;
 
 pub const HOUR: Time = 3600.0;
 pub const DAY: Time = 24.0 * HOUR;
+
+/// Reading files gains nothing from more, and each thread reserves address space.
+pub fn limit_threads() {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(cores.clamp(2, 4))
+        .build_global()
+        .ok();
+}
 
 pub fn now() -> Time {
     chrono::Utc::now().timestamp_micros() as Time / 1e6

@@ -33,7 +33,7 @@ pub fn problems(account: &Account, home: &Path) -> Vec<Problem> {
                 quoted(path)
             ),
         };
-        Some(Problem::warning(format!(
+        Some(Problem::shared(format!(
             "{} is {damage}, so Claude will stop at an error; {repair}",
             path.display()
         )))

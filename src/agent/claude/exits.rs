@@ -1,6 +1,6 @@
 //! How Claude Code sessions ended, going by their exit records and the commands typed in them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use memchr::memmem::Finder;
 use rayon::prelude::*;
@@ -78,12 +78,12 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
         |transcript: &Transcript| has_registry && transcript.mtime >= evidence.complete_before;
 
     let mut suspects = inquiry.shortlist.to_vec();
-    let unlisted = |transcript: &&Transcript| {
-        !inquiry
-            .shortlist
-            .iter()
-            .any(|listed| listed.id == transcript.id)
-    };
+    let listed: HashSet<_> = inquiry
+        .shortlist
+        .iter()
+        .map(|transcript| &transcript.id)
+        .collect();
+    let unlisted = |transcript: &&Transcript| !listed.contains(&transcript.id);
     let unmarked = (inquiry.transcripts.par_iter().copied())
         .filter(|transcript| transcript.mtime >= inquiry.horizon && was_swept(transcript))
         .filter(unlisted)

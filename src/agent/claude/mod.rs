@@ -76,6 +76,7 @@ const DIALOGS: &[Dialog] = &[
         "Detected a custom API key",
         "say whether to use the key",
     ),
+    Dialog::new("login", "run /login", LOG_IN).of_kind(Kind::Login),
     Dialog::new("login", "Select login method", LOG_IN).of_kind(Kind::Login),
     Dialog::new("resume question", "Resume this conversation?", CHOOSE).of_kind(Kind::Resume {
         full: "Resume",

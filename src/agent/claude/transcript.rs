@@ -171,6 +171,7 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     ];
     let mut details = Details {
         cwd: directory(path, &head, &tail),
+        relocated: !tail.relocated.is_empty(),
         title: first_of([&first_of(titles), &head.prompt, &preview]),
         is_blank: preview.is_empty()
             && !tail.answered

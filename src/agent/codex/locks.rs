@@ -2,8 +2,8 @@
 //!
 //! Loaded is not shown. By default a daemon holds every lock, and outlives the terminals.
 
-use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::fs::TryLockError;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::resume;
@@ -99,7 +99,10 @@ fn lock(account: &Account, thread: &SessionId) -> PathBuf {
 /// A probe of a free lock holds it for a moment, and a Codex that came then would give up. Codex
 /// takes the coordination lock before any other, so under that lock no probe can be in its way.
 fn are_held(account: &Account, threads: &[SessionId]) -> Vec<Option<bool>> {
-    let _turn = wait_for(&account.folder.join(FOLDER).join(".coordination.lock"));
+    let coordination = files::open(&account.folder.join(FOLDER).join(".coordination.lock"));
+    if let Ok((file, _)) = &coordination {
+        files::lock_within(file, Duration::from_secs(1));
+    }
     let probe = |thread| match files::open(&lock(account, thread))
         .ok()?
         .0
@@ -110,17 +113,6 @@ fn are_held(account: &Account, threads: &[SessionId]) -> Vec<Option<bool>> {
         Err(TryLockError::Error(_)) => None,
     };
     threads.iter().map(probe).collect()
-}
-
-fn wait_for(path: &Path) -> Option<File> {
-    let (file, _) = files::open(path).ok()?;
-    for _ in 0..200 {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
-            _ => break,
-        }
-    }
-    Some(file)
 }
 
 /// The Codex processes that can hold locks or show threads.

@@ -1,0 +1,323 @@
+//! `pfr --doctor`: would a recovery work here, and if not, what to do.
+
+use std::path::Path;
+
+use anyhow::Result;
+use console::{Term, style};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::recover::Recovery;
+use crate::agent::{self, Agent, login};
+use crate::check::{Check, Status};
+use crate::discover::{self, Discovery, Scope};
+use crate::launcher::{Launchers, override_variable};
+use crate::session::{Account, Verdict};
+use crate::settings::Settings;
+use crate::system::files;
+use crate::{setup, text, ui, watch};
+
+#[derive(Serialize)]
+struct Health {
+    healthy: bool,
+    checks: Vec<Check>,
+}
+
+pub fn run(recovery: &Recovery) -> Result<bool> {
+    let (settings, launchers) = (recovery.settings, &recovery.launchers);
+    settings
+        .providers
+        .iter()
+        .for_each(|provider| launchers.ask_about(provider));
+    let discovery = discover::run(settings, Scope::default());
+    let mut checks = vec![state_folder(&settings.state_dir)];
+    let agents: Vec<_> = settings
+        .providers
+        .iter()
+        .filter_map(|provider| agent::named(provider))
+        .collect();
+    checks.extend(
+        agents
+            .iter()
+            .flat_map(|agent| roots(*agent, settings, &discovery)),
+    );
+    checks.extend(discovery.warnings.iter().map(|warning| {
+        Check::warn(
+            "evidence",
+            warning,
+            "check that file or folder, and its permissions",
+        )
+    }));
+    checks.extend(terminal(settings));
+    checks.push(commands(&agents, launchers, &discovery));
+    let accounts = discovery
+        .accounts
+        .par_iter()
+        .filter(|one| settings.providers.contains(&one.agent.spec().name));
+    checks.par_extend(
+        accounts.flat_map_iter(|one| account_health(one.agent, &one.account, settings, launchers)),
+    );
+    checks.extend(lost_sessions(launchers, &discovery));
+    checks.extend(extras(settings));
+    checks.extend(setup::checks(&super::setup::site(settings, false)));
+    checks.push(watch::check(settings));
+
+    let failures = checks
+        .iter()
+        .filter(|check| check.status == Status::Fail)
+        .count();
+    if recovery.flags.json {
+        ui::print_json(
+            &(serde_json::to_string_pretty(&Health {
+                healthy: failures == 0,
+                checks,
+            })? + "\n"),
+        );
+    } else {
+        show(&checks, recovery.ui.width(&Term::stdout()));
+        match failures {
+            0 => recovery.ui.say("doctor: healthy"),
+            _ => recovery
+                .ui
+                .warn(&format!("doctor: {failures} failing check(s)")),
+        }
+    }
+    Ok(failures == 0)
+}
+
+fn show(checks: &[Check], width: Option<usize>) {
+    let name_width = checks
+        .iter()
+        .map(|check| check.name.len())
+        .max()
+        .unwrap_or(0);
+    let room = width.map(|width| width.saturating_sub(name_width + 3).max(10));
+    for check in checks {
+        let mark = match check.status {
+            Status::Ok => style("✓").green(),
+            Status::Warn => style("⚠").yellow(),
+            Status::Fail => style("✗").red(),
+        };
+        let fix = (!check.fix.is_empty()).then(|| format!("fix: {}", check.fix));
+        let lines: Vec<_> = [&check.detail]
+            .into_iter()
+            .chain(&fix)
+            .flat_map(|part| ui::wrap(&text::escaped(part), room))
+            .collect();
+        ui::print(&format!(
+            "{mark} {:name_width$} {}\n",
+            check.name,
+            lines.join(&format!("\n{:1$}", "", name_width + 3))
+        ));
+    }
+}
+
+fn state_folder(folder: &Path) -> Check {
+    match files::check_writable(folder) {
+        Ok(()) => Check::ok("state_dir", format!("{} is writable", folder.display())),
+        Err(error) => Check::fail(
+            "state_dir",
+            format!("{error:#}"),
+            "make room there or mend its permissions, or pass --state-dir",
+        ),
+    }
+}
+
+fn roots(agent: &dyn Agent, settings: &Settings, discovery: &Discovery) -> Vec<Check> {
+    let spec = agent.spec();
+    let name = format!("{}_root", spec.name);
+    let mut roots: Vec<_> = accounts_of(agent, discovery)
+        .map(|account| account.root.clone())
+        .collect();
+    if roots.is_empty() {
+        roots.push(settings.home.join(spec.folder).join(spec.transcripts));
+    }
+    let check = |root: &std::path::PathBuf| match std::fs::read_dir(root) {
+        Ok(_) => Check::ok(&name, root.display().to_string()),
+        Err(_) if root.symlink_metadata().is_err() => {
+            let fix = format!(
+                "nothing, unless you use {}; then set {}",
+                spec.program, spec.relocation_variable
+            );
+            Check::warn(&name, format!("{} does not exist", root.display()), fix)
+        }
+        Err(error) => Check::fail(
+            &name,
+            format!("could not check {}: {error}", root.display()),
+            "make it a folder that you can read",
+        ),
+    };
+    roots.iter().map(check).collect()
+}
+
+fn accounts_of<'a>(
+    agent: &dyn Agent,
+    discovery: &'a Discovery,
+) -> impl Iterator<Item = &'a Account> {
+    let name = agent.spec().name;
+    discovery
+        .accounts
+        .iter()
+        .filter(move |one| one.agent.spec().name == name)
+        .map(|one| &one.account)
+}
+
+fn terminal(settings: &Settings) -> Vec<Check> {
+    let (driver, why) = settings.driver();
+    let why = why.unwrap_or("as asked".into());
+    let Some(driver) = driver else {
+        return vec![Check::warn(
+            "driver",
+            format!("commands will only be printed ({why})"),
+            "install tmux, or pass --driver",
+        )];
+    };
+    let mut checks = (driver.connect)(&settings.environment, &settings.opening.terminal).checks();
+    checks.insert(0, Check::ok("driver", format!("{} ({why})", driver.name)));
+    checks
+}
+
+/// A missing agent fails the check if it has a session to bring back, or if no agent is left.
+fn commands(agents: &[&dyn Agent], launchers: &Launchers, discovery: &Discovery) -> Check {
+    const NAME: &str = "agent_commands";
+    let (mut found, mut missing) = (Vec::new(), Vec::new());
+    for agent in agents {
+        let spec = agent.spec();
+        match launchers.usual(spec) {
+            Some(launcher) => found.push(format!("{}: {launcher}", spec.name)),
+            None if accounts_of(*agent, discovery).any(|account| account.root.is_dir()) => {
+                missing.push(spec)
+            }
+            None => {}
+        }
+    }
+    if let Some(Err(error)) = launchers.answers() {
+        return Check::warn(
+            NAME,
+            format!("the login shell gave no answer: {error}"),
+            "see that its rc files ask nothing and start no other program",
+        );
+    }
+    let Some(first) = missing.first() else {
+        return match found.is_empty() {
+            true => Check::warn(
+                NAME,
+                "no agent was found in the login shell",
+                "install one, or put it on PATH in your rc file",
+            ),
+            false => Check::ok(NAME, found.join(", ")),
+        };
+    };
+    let is_needed = discovery.with(Verdict::Lost).any(|lost| {
+        missing
+            .iter()
+            .any(|spec| spec.name == lost.session.provider)
+    });
+    let programs: Vec<_> = missing.iter().map(|spec| spec.program).collect();
+    let detail = format!("not found in the login shell: {}", programs.join(", "));
+    let fix = format!(
+        "install it, put it on PATH in your rc file, or set {}",
+        override_variable(first.name)
+    );
+    if is_needed || found.is_empty() {
+        Check::fail(NAME, detail, fix)
+    } else {
+        Check::warn(NAME, detail, fix)
+    }
+}
+
+fn account_health(
+    agent: &dyn Agent,
+    account: &Account,
+    settings: &Settings,
+    launchers: &Launchers,
+) -> Vec<Check> {
+    let provider = agent.spec().name;
+    let broken = |problem: crate::session::Problem| {
+        let (detail, fix) = problem
+            .text
+            .split_once("; ")
+            .unwrap_or((&problem.text, "repair that file"));
+        Check::fail(format!("{provider}_config"), detail, fix)
+    };
+    let mut checks: Vec<_> = agent
+        .preflight(account, &settings.home)
+        .into_iter()
+        .map(broken)
+        .collect();
+    // An agent that is run on a broken config moves files about.
+    let program = launchers
+        .program(agent.spec())
+        .filter(|_| checks.is_empty() && login::can_ask(agent, account));
+    checks.extend(program.map(|program| {
+        let (name, folder) = (format!("{provider}_login"), account.folder.display());
+        match login::is_logged_out(agent, &program, account, &settings.environment) {
+            true => Check::warn(
+                name,
+                format!("{folder} is not logged in"),
+                format!("start {} there and log in", agent.spec().program),
+            ),
+            false => Check::ok(name, format!("{folder} does not say that it needs a login")),
+        }
+    }));
+    checks
+}
+
+fn lost_sessions(launchers: &Launchers, discovery: &Discovery) -> Vec<Check> {
+    let mut sessions: Vec<_> = discovery
+        .with(Verdict::Lost)
+        .map(|found| found.session.clone())
+        .collect();
+    launchers.prepare(&mut sessions);
+    let mut checks = vec![Check::ok(
+        "lost_sessions",
+        format!("{} to bring back", sessions.len()),
+    )];
+    for session in &sessions {
+        for problem in session
+            .details
+            .problems
+            .iter()
+            .filter(|problem| !problem.is_shared)
+        {
+            let (detail, fix) = problem
+                .text
+                .split_once("; ")
+                .unwrap_or((&problem.text, "nothing; see pfr --dry-run"));
+            checks.push(Check::warn(
+                "preflight",
+                format!("{} {}: {detail}", session.provider, session.id),
+                fix,
+            ));
+        }
+    }
+    checks
+}
+
+fn extras(settings: &Settings) -> Vec<Check> {
+    let optional = |name: &str, program: &str, gives: &str| match settings.environment.find(program)
+    {
+        Some(path) => Check::ok(name, format!("{} ({gives})", path.display())),
+        None => Check::warn(
+            name,
+            format!("{program} is not installed"),
+            format!("nothing, unless you want {gives}"),
+        ),
+    };
+    let ntm = match settings.ntm.exist() {
+        true => format!("{} (its panes are left to it)", settings.ntm.data.display()),
+        false => "no records, so nothing to leave out".into(),
+    };
+    let mail = settings
+        .opening
+        .agent_mail
+        .as_ref()
+        .map(|program| optional("agent_mail", program, "an agent-mail tab"));
+    [
+        Check::ok("ntm", ntm),
+        optional("fzf", "fzf", "a preview in --pick"),
+    ]
+    .into_iter()
+    .chain(mail)
+    .collect()
+}

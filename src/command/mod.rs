@@ -1,0 +1,8 @@
+//! What each command does, step by step. Each returns whether it did all that was asked.
+
+pub mod doctor;
+pub mod hook;
+pub mod manage;
+mod names;
+pub mod recover;
+pub mod setup;

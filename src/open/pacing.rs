@@ -1,0 +1,196 @@
+//! Starts sessions in order, as fast as those before them become ready, and follows them all.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::tabs::{Label, Tabs};
+use super::{Opener, Slot};
+use crate::agent::{self, Baseline, login};
+use crate::attempt::{Outcome, Subject};
+use crate::discover;
+use crate::evidence::{Memory, Witness};
+use crate::ledger::Store;
+use crate::system::{interrupt, now};
+use crate::ui::progress::Progress;
+use crate::verify::report::{Finding, State};
+use crate::verify::{Follower, Phase};
+
+const POLL: Duration = Duration::from_millis(20);
+
+impl Opener<'_> {
+    pub(super) fn drive(&self, slots: &mut [Slot], tabs: &mut Tabs, progress: &mut Progress) {
+        let opening = &self.settings.opening;
+        // A start is mostly computing, so more at once than this only slows each of them.
+        let at_once =
+            std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8));
+        let mut launched = Instant::now();
+        while !interrupt::is_requested() {
+            let next = slots.iter().position(|slot| slot.is_queued);
+            let is_stalled = {
+                let progressed = slots
+                    .iter()
+                    .filter_map(|slot| Some(slot.follower.as_ref()?.progressed));
+                progressed.fold(launched, Instant::max).elapsed() > opening.patience
+            };
+            match next {
+                Some(next) if !opening.verify || is_stalled || may_start(slots, next, at_once) => {
+                    self.start(slots, next, tabs);
+                    launched = Instant::now();
+                }
+                None if !opening.verify
+                    || is_stalled
+                    || !slots.iter().any(|slot| slot.phase() < Phase::Parked) =>
+                {
+                    break;
+                }
+                _ => std::thread::sleep(POLL),
+            }
+            if opening.verify {
+                self.poll(slots, tabs, |slot| slot.phase() != Phase::Done);
+            }
+            progress.update(slots.iter().map(Slot::line));
+        }
+        // One that was ready may have exited while the rest came up.
+        if opening.verify {
+            self.poll(slots, tabs, |slot| slot.finding.state.is_good());
+        }
+        for slot in slots {
+            if let Some(follower) = slot
+                .follower
+                .as_ref()
+                .filter(|follower| follower.attempt.outcome().is_none())
+            {
+                match opening.verify && slot.finding.state.is_good() {
+                    true => self.record_open(slot, follower),
+                    false => follower.attempt.conclude(Outcome::Unverified),
+                }
+            }
+        }
+    }
+
+    fn start(&self, slots: &mut [Slot], next: usize, tabs: &mut Tabs) {
+        let (earlier, [slot, ..]) = slots.split_at_mut(next) else {
+            return;
+        };
+        slot.is_queued = false;
+        let session = &slot.session;
+        let mut same_account = earlier
+            .iter()
+            .filter(|other| other.session.account == session.account)
+            .filter_map(|other| other.follower.as_ref());
+        if same_account.clone().any(|follower| follower.is_logged_out) {
+            slot.finding = Finding::new(
+                State::NotStarted,
+                "its account is not logged in: log in, then run pfr --last-plan -y",
+            );
+            return;
+        }
+        if !self.settings.filter.running
+            && discover::opened_since(self.settings, session, slot.checked)
+        {
+            slot.finding = Finding::new(State::AlreadyRunning, "");
+            return;
+        }
+        let (agent, resume) = (agent::of(session), self.launchers.resume(session));
+        let is_first = !same_account.any(|follower| follower.has_asked_login());
+        let subject = Subject {
+            provider: session.provider.into(),
+            id: session.id.clone(),
+            account: session.account.clone(),
+            state_dir: self.settings.state_dir.clone(),
+            baseline: Baseline {
+                time: now(),
+                was_held: agent.is_held(session),
+            },
+            asks_login: self.settings.opening.verify
+                && is_first
+                && resume.is_plain
+                && login::can_ask(agent, &session.account),
+        };
+        let program = self.launchers.program(agent.spec());
+        let mut ticket = self.ticket(
+            &session.details.cwd,
+            resume.launcher,
+            resume.arguments,
+            program,
+        );
+        ticket.subject = Some(subject.clone());
+        let label = Label {
+            title: session.name(),
+            directory: Path::new(&session.details.cwd),
+            last_pane: session.launch.pane.as_deref(),
+        };
+        match tabs.open(&label, &ticket) {
+            Ok((attempt, handle)) => {
+                slot.finding =
+                    Finding::new(State::Running, "opened, and not verified (PFR_VERIFY=0)");
+                slot.follower = Some(Follower::new(
+                    attempt,
+                    handle,
+                    subject,
+                    self.settings.opening.resume_dialog,
+                ));
+                slot.was_opened = true;
+            }
+            Err(error) => slot.finding = Finding::new(State::NotStarted, format!("{error:#}")),
+        }
+    }
+
+    fn poll(&self, slots: &mut [Slot], tabs: &Tabs, is_due: impl Fn(&Slot) -> bool) {
+        let machine = self.settings.machine();
+        for slot in slots.iter_mut().filter(|slot| is_due(slot)) {
+            let Some(follower) = &mut slot.follower else {
+                continue;
+            };
+            let was_done = follower.phase == Phase::Done;
+            follower.poll(&slot.session, tabs.terminal.as_ref(), &machine);
+            slot.finding = follower.finding.clone();
+            if let Some(follower) = slot
+                .follower
+                .as_ref()
+                .filter(|follower| follower.phase == Phase::Done && !was_done)
+                && slot.finding.state.is_good()
+            {
+                self.record_open(slot, follower);
+            }
+        }
+    }
+
+    /// From here on its tab's shell will say how it ends.
+    fn record_open(&self, slot: &Slot, follower: &Follower) {
+        let session = &slot.session;
+        // A ledger that cannot be written was reported when the evidence was saved.
+        let _ = Store::new(&self.settings.state_dir).update(|ledger| {
+            let (since, boot) = (now(), self.boot.id.clone());
+            let known = ledger.of(session).map(|record| &record.memory);
+            if !matches!(known, Some(Memory::Open { witness: Some(Witness::Hook), since, .. }) if *since >= slot.checked) {
+                let record = ledger.remember(session.provider, &session.id, Memory::Open { since, boot, witness: Some(Witness::Tab) });
+                record.cwd.clone_from(&session.details.cwd);
+                record.size = std::fs::metadata(&session.path).ok().map(|metadata| metadata.len());
+                (record.process, record.tab) = (None, follower.attempt.receipt().and_then(|receipt| receipt.tab));
+                (record.launch.pane, record.outside_tmux) = (None, false);
+            }
+        });
+        follower.attempt.conclude(Outcome::Verified);
+    }
+}
+
+/// The first of an account starts alone, so that only one refreshes its login or starts its daemon.
+fn may_start(slots: &[Slot], next: usize, at_once: usize) -> bool {
+    let opened = || slots[..next].iter().filter(|slot| slot.was_opened);
+    let same_account: Vec<_> = opened()
+        .filter(|slot| slot.session.account == slots[next].session.account)
+        .collect();
+    let awaits_login = same_account
+        .iter()
+        .any(|slot| slot.follower.as_ref().is_some_and(Follower::awaits_login));
+    let is_leader_starting = same_account
+        .first()
+        .is_some_and(|slot| slot.phase() == Phase::Starting);
+    !awaits_login
+        && !is_leader_starting
+        && opened()
+            .filter(|slot| slot.phase() == Phase::Starting)
+            .count()
+            < at_once
+}

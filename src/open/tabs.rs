@@ -1,0 +1,116 @@
+//! Gets one tab opened and its receipt back, never starting the same thing twice.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+
+use crate::attempt::{Attempt, Ticket};
+use crate::settings::Settings;
+use crate::system::interrupt;
+use crate::terminal::{Handle, Tab, Terminal};
+
+/// A terminal can report an error for a tab that it did open.
+const PATIENCE_AFTER_ERROR: Duration = Duration::from_secs(3);
+/// After this many tabs in a row have failed, the terminal is taken to be out of order.
+const MOST_FAILURES: u32 = 3;
+
+pub struct Tabs<'a> {
+    settings: &'a Settings,
+    pub terminal: Box<dyn Terminal>,
+    attempts: PathBuf,
+    opened: usize,
+    failures: Vec<String>,
+}
+
+/// What a terminal is told about a tab.
+pub struct Label<'a> {
+    pub title: &'a str,
+    pub directory: &'a Path,
+    pub last_pane: Option<&'a str>,
+}
+
+impl<'a> Tabs<'a> {
+    pub fn new(settings: &'a Settings, terminal: Box<dyn Terminal>, attempts: PathBuf) -> Self {
+        Self {
+            settings,
+            terminal,
+            attempts,
+            opened: 0,
+            failures: Vec::new(),
+        }
+    }
+
+    /// Waiting for each receipt is also what keeps the tabs in order.
+    pub fn open(&mut self, label: &Label, ticket: &Ticket) -> Result<(Attempt, Handle)> {
+        if let Some(last) = self.failures.get(MOST_FAILURES as usize - 1) {
+            bail!("{last}");
+        }
+        if self.opened > 0 {
+            std::thread::sleep(self.settings.opening.delay);
+        }
+        let usual = self.try_once(label, ticket, |terminal, tab| Some(terminal.open(tab)));
+        let opened = usual
+            .expect("every terminal has a usual way")
+            .or_else(|error| {
+                let another = (!interrupt::is_requested())
+                    .then(|| self.try_once(label, ticket, Terminal::open_another_way));
+                match another.flatten() {
+                    Some(outcome) => {
+                        outcome.map_err(|second| anyhow!("{error:#}; then {second:#}"))
+                    }
+                    None => Err(error),
+                }
+            });
+        match &opened {
+            Ok(_) => (self.opened, self.failures) = (self.opened + 1, Vec::new()),
+            Err(error) => self.failures.push(format!("{error:#}")),
+        }
+        opened
+    }
+
+    fn try_once(
+        &mut self,
+        label: &Label,
+        ticket: &Ticket,
+        open: impl FnOnce(&mut (dyn Terminal + 'static), &Tab) -> Option<Result<Handle>>,
+    ) -> Option<Result<(Attempt, Handle)>> {
+        let attempt = match Attempt::issue(&self.attempts, ticket) {
+            Ok(attempt) => attempt,
+            Err(error) => return Some(Err(error)),
+        };
+        let words = [
+            self.settings.program.as_path(),
+            Path::new("__tab"),
+            &attempt.folder,
+        ];
+        let command = words.map(|word| word.to_string_lossy().into_owned());
+        let tab = Tab {
+            title: label.title,
+            directory: label.directory,
+            command: &command,
+            last_pane: label.last_pane,
+        };
+        let said = open(self.terminal.as_mut(), &tab);
+        let patience = match said {
+            Some(Ok(_)) => self.settings.opening.patience.max(PATIENCE_AFTER_ERROR),
+            Some(Err(_)) => PATIENCE_AFTER_ERROR,
+            None => Duration::ZERO,
+        };
+        let start = Instant::now();
+        while attempt.receipt().is_none()
+            && start.elapsed() < patience
+            && !interrupt::is_requested()
+        {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Some(match (attempt.void(), said?) {
+            (false, handle) => Ok((attempt, handle.unwrap_or_default())),
+            (true, Err(error)) => Err(error),
+            (true, Ok(_)) => Err(anyhow!(
+                "the terminal started nothing within {:.0} s",
+                start.elapsed().as_secs_f64()
+            )),
+        })
+    }
+}

@@ -1,0 +1,240 @@
+//! Sessions as a list, in columns that fit the terminal.
+
+use std::path::Path;
+
+use console::{Style, measure_text_width, style};
+
+use super::{cell, clip, clip_start, wrap};
+use crate::session::Session;
+use crate::system::Time;
+use crate::text;
+
+const INDENT: &str = "    ";
+/// From this width on, all that is needed at a glance fits on one line.
+const WIDE: usize = 130;
+
+/// One session's columns, as plain text.
+struct Row {
+    agent: &'static str,
+    title: String,
+    folder: String,
+    branch: String,
+    time: String,
+    age: String,
+    reason: String,
+    is_urgent: bool,
+}
+
+pub struct Layout<'a> {
+    pub home: &'a Path,
+    pub now: Time,
+    pub width: Option<usize>,
+}
+
+impl Layout<'_> {
+    /// Numbered entries. `last_line` is a session's command, or its id.
+    pub fn entries(&self, sessions: &[&Session], last_line: fn(&Session) -> &str) -> String {
+        let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
+        let widest = |column: fn(&Row) -> &str| {
+            rows.iter()
+                .map(|row| measure_text_width(column(row)))
+                .max()
+                .unwrap_or(0)
+        };
+        let (agent, time, age) = (
+            widest(|row| row.agent),
+            widest(|row| &row.time),
+            widest(|row| &row.age),
+        );
+        let number = sessions.len().to_string().len().max(2);
+        let inner = self.width.map(|width| width - INDENT.len());
+        let mut text = String::new();
+        for (index, (session, row)) in sessions.iter().zip(&rows).enumerate() {
+            let start = format!("{:>number$}. {:agent$}  ", index + 1, row.agent);
+            let when = style(format!("{:>time$}  {:>age$} ago", row.time, row.age)).dim();
+            let room = self
+                .width
+                .map(|width| width.saturating_sub(start.len() + time + age + 8));
+            let mut lines = match room {
+                Some(room) if self.width >= Some(WIDE) => {
+                    let reason = widest(|row| &row.reason).min(room / 3);
+                    let title = widest(|row| &row.title).min((room - reason - 4) / 2);
+                    let place = row.place(room - reason - title - 4, true);
+                    vec![format!(
+                        "{start}{}  {place}  {}  {when}",
+                        style(cell(&row.title, title)).bold(),
+                        row.mood().apply_to(cell(&row.reason, reason))
+                    )]
+                }
+                _ => {
+                    let title =
+                        room.map_or_else(|| row.title.clone(), |room| cell(&row.title, room));
+                    let reason = clip(&row.reason, inner.map(|inner| inner * 3 / 5));
+                    let place =
+                        inner.map_or(usize::MAX, |inner| inner - measure_text_width(&reason) - 2);
+                    let second = format!(
+                        "{INDENT}{}  {}",
+                        row.place(place, inner.is_some()),
+                        row.mood().apply_to(reason)
+                    );
+                    vec![format!("{start}{}  {when}", style(title).bold()), second]
+                }
+            };
+            lines.extend(
+                notes(session, last_line(session), inner)
+                    .iter()
+                    .map(|note| format!("{INDENT}{note}")),
+            );
+            text += &(lines.join("\n") + "\n");
+        }
+        text
+    }
+
+    /// One line a session, for a picker.
+    pub fn lines(&self, sessions: &[&Session], coloured: bool) -> Vec<String> {
+        let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
+        let widest = |column: fn(&Row) -> &str| {
+            rows.iter()
+                .map(|row| measure_text_width(column(row)))
+                .max()
+                .unwrap_or(0)
+        };
+        let (agent, age) = (widest(|row| row.agent), widest(|row| &row.age));
+        let width = self.width.unwrap_or(WIDE);
+        let room = width.saturating_sub(agent + age + 8).max(24);
+        let reason = if width >= WIDE {
+            widest(|row| &row.reason).min(room / 3)
+        } else {
+            8
+        };
+        let title = widest(|row| &row.title).min((room - reason) * 11 / 20);
+        let line = |(session, row): (&&Session, &Row)| {
+            let brief = match session.verdict {
+                _ if width >= WIDE => &row.reason,
+                crate::session::Verdict::Lost if row.is_urgent => "mid-turn",
+                verdict => verdict.name(),
+            };
+            let line = format!(
+                "{:agent$}  {}  {}  {:>age$}  {}",
+                row.agent,
+                style(cell(&row.title, title)).bold(),
+                row.place(room - reason - title, true),
+                row.age,
+                row.mood().apply_to(clip(brief, Some(reason)))
+            );
+            if coloured {
+                line
+            } else {
+                console::strip_ansi_codes(&line).into()
+            }
+        };
+        sessions.iter().zip(&rows).map(line).collect()
+    }
+
+    fn row(&self, session: &Session) -> Row {
+        let details = &session.details;
+        let active = text::local_time(session.last_active());
+        let (date, clock) = active.split_once(' ').unwrap_or_default();
+        let is_today = text::local_time(self.now).starts_with(date);
+        let reason = session.evidence.first().cloned().unwrap_or_default();
+        Row {
+            agent: session.provider,
+            title: text::excerpt(session.name(), 120),
+            folder: text::short_path(Path::new(&details.cwd), self.home),
+            branch: text::one_line(&details.branch),
+            time: if is_today {
+                clock.into()
+            } else {
+                format!("{date} {}", clock.get(..5).unwrap_or(clock))
+            },
+            age: text::duration(self.now - session.last_active()),
+            is_urgent: details.interrupted,
+            reason,
+        }
+    }
+}
+
+impl Row {
+    /// The folder and branch, within `width`.
+    fn place(&self, width: usize, padded: bool) -> String {
+        let room = width
+            .saturating_sub(measure_text_width(&self.folder) + 1)
+            .max(width * 2 / 5);
+        let branch = match self.branch.is_empty() {
+            true => String::new(),
+            false => format!(" {}", clip(&self.branch, Some(room))),
+        };
+        let folder = clip_start(
+            &self.folder,
+            width.saturating_sub(measure_text_width(&branch)).max(1),
+        );
+        let padding = if padded {
+            width.saturating_sub(measure_text_width(&folder) + measure_text_width(&branch))
+        } else {
+            0
+        };
+        format!(
+            "{}{}{:padding$}",
+            style(folder).blue(),
+            style(branch).magenta(),
+            ""
+        )
+    }
+
+    fn mood(&self) -> Style {
+        if self.is_urgent {
+            Style::new().yellow()
+        } else {
+            Style::new().dim()
+        }
+    }
+}
+
+fn notes(session: &Session, last_line: &str, width: Option<usize>) -> Vec<String> {
+    let details = &session.details;
+    let mut notes = Vec::new();
+    if !details.preview.is_empty() && details.preview != session.name() {
+        notes.push(clip(
+            &format!("» {}", text::excerpt(&details.preview, 160)),
+            width,
+        ));
+    }
+    let mut add = |mark: &str, note: &str, look: Style| {
+        for (index, line) in wrap(&text::escaped(note), width.map(|width| width - 2))
+            .iter()
+            .enumerate()
+        {
+            notes.push(
+                look.apply_to(format!("{} {line}", if index == 0 { mark } else { " " }))
+                    .to_string(),
+            );
+        }
+    };
+    add(
+        if last_line == session.id.as_str() {
+            "#"
+        } else {
+            "$"
+        },
+        last_line,
+        Style::new().dim(),
+    );
+    if details.bypass {
+        add(
+            "!",
+            "bypass mode: it comes back with its permission checks off",
+            Style::new().red(),
+        );
+    }
+    for problem in &details.problems {
+        match problem.blocks {
+            true => add(
+                "✗",
+                &format!("will be skipped: {}", problem.text),
+                Style::new().red(),
+            ),
+            false => add("⚠", &problem.text, Style::new().yellow()),
+        }
+    }
+    notes
+}

@@ -1,0 +1,215 @@
+//! All that pfr shows. Lists go to stdout; everything about the run goes to stderr and its log.
+
+pub mod list;
+pub mod outcome;
+pub mod pick;
+pub mod progress;
+pub mod summary;
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use console::{Term, measure_text_width, style};
+
+use crate::system::environment::Environment;
+use crate::system::files;
+use crate::text;
+
+const LOGS_KEPT: usize = 10;
+/// Narrower than this, nothing can be laid out.
+const LEAST_WIDTH: usize = 40;
+
+pub struct Ui {
+    is_quiet: bool,
+    /// `COLUMNS`, which also gives a width to output that is piped.
+    columns: Option<usize>,
+    /// What has been said so far, until there is a log to put it in.
+    log: RefCell<Result<File, String>>,
+}
+
+impl Ui {
+    pub fn new(environment: &Environment) -> Self {
+        let columns = environment
+            .get("COLUMNS")
+            .and_then(|text| text.parse().ok());
+        Self {
+            is_quiet: false,
+            columns,
+            log: RefCell::new(Err(String::new())),
+        }
+    }
+
+    /// Writes only to a run's log.
+    pub fn quiet() -> Self {
+        Self {
+            is_quiet: true,
+            ..Self::new(&Environment::default())
+        }
+    }
+
+    pub fn say(&self, message: &str) {
+        self.wrapped(
+            &style("›").for_stderr().cyan().to_string(),
+            &text::escaped(message),
+            2,
+        );
+    }
+
+    pub fn field(&self, name: &str, value: &str) {
+        let mark = format!(
+            "{} {:14}",
+            style("›").for_stderr().cyan(),
+            format!("{name}:")
+        );
+        self.wrapped(&mark, &text::escaped(value), 17);
+    }
+
+    pub fn warn(&self, message: &str) {
+        self.wrapped(
+            &style("⚠").for_stderr().yellow().to_string(),
+            &text::escaped(message),
+            2,
+        );
+    }
+
+    /// Text that is already safe and laid out.
+    pub fn line(&self, line: &str) {
+        if !self.is_quiet {
+            writeln!(io::stderr(), "{line}").ok();
+        }
+        self.log(line);
+    }
+
+    pub fn log(&self, line: &str) {
+        let plain = format!("{}\n", console::strip_ansi_codes(line));
+        match &mut *self.log.borrow_mut() {
+            Ok(file) => drop(file.write_all(plain.as_bytes())),
+            Err(so_far) => so_far.push_str(&plain),
+        }
+    }
+
+    /// Starts this run's log, with all that has been said so far.
+    pub fn start_log(&self, folder: &Path) -> Option<PathBuf> {
+        let stamp = chrono::Local::now().format("%Y%m%d_%H%M%S");
+        let path = folder.join(format!("run-{stamp}-{}.log", std::process::id()));
+        let mut file = files::append_to(&path).ok()?;
+        let mut log = self.log.borrow_mut();
+        if let Err(so_far) = &*log {
+            file.write_all(so_far.as_bytes()).ok();
+        }
+        *log = Ok(file);
+        files::keep_last(folder, "run-", LOGS_KEPT);
+        Some(path)
+    }
+
+    /// The width to fit, if there is one.
+    pub fn width(&self, stream: &Term) -> Option<usize> {
+        let of_terminal = stream
+            .size_checked()
+            .map(|(_, columns)| usize::from(columns));
+        of_terminal
+            .or(self.columns)
+            .map(|width| width.max(LEAST_WIDTH))
+    }
+
+    fn wrapped(&self, mark: &str, message: &str, indent: usize) {
+        let width = self.width(&Term::stderr()).map(|width| width - indent);
+        let separator = format!("\n{:indent$}", "");
+        self.line(&format!("{mark} {}", wrap(message, width).join(&separator)));
+    }
+}
+
+/// A reader that has gone away is no error: `pfr list | head` is ordinary use.
+pub fn print(text: &str) {
+    io::stdout().write_all(text.as_bytes()).ok();
+}
+
+/// JSON escapes the C0 controls by itself, but not the rest of what a terminal obeys.
+pub fn print_json(json: &str) {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '\u{7f}'.. if text::is_unprintable(c) => {
+                safe.push_str(&format!("\\u{:04x}", u32::from(c)))
+            }
+            _ => safe.push(c),
+        }
+    }
+    print(&safe);
+}
+
+/// Breaks at spaces, and within a word only if it is wider than a line.
+pub fn wrap(text: &str, width: Option<usize>) -> Vec<String> {
+    let Some(width) = width else {
+        return vec![text.into()];
+    };
+    let mut lines = Vec::new();
+    let mut rest = text;
+    while measure_text_width(rest) > width {
+        let fits = console::truncate_str(rest, width, "")
+            .len()
+            .max(rest.ceil_char_boundary(1));
+        let end = rest[..rest.ceil_char_boundary(fits + 1)]
+            .rfind(' ')
+            .filter(|&space| space > 0)
+            .unwrap_or(fits);
+        lines.push(rest[..end].trim_end().to_owned());
+        rest = rest[end..].trim_start();
+    }
+    lines.push(rest.into());
+    lines
+}
+
+/// Exactly `width` columns.
+pub fn cell(text: &str, width: usize) -> String {
+    let cut = clip(text, Some(width));
+    format!(
+        "{cut}{:1$}",
+        "",
+        width.saturating_sub(measure_text_width(&cut))
+    )
+}
+
+pub fn clip(text: &str, width: Option<usize>) -> String {
+    match width {
+        Some(width) if measure_text_width(text) > width => {
+            console::truncate_str(text, width, "…").into()
+        }
+        _ => text.into(),
+    }
+}
+
+/// Cuts from the left, where a path says least.
+pub fn clip_start(text: &str, width: usize) -> String {
+    if measure_text_width(text) <= width {
+        return text.into();
+    }
+    let mut ends = text.char_indices().map(|(at, _)| &text[at..]);
+    format!(
+        "…{}",
+        ends.find(|end| measure_text_width(end) < width)
+            .unwrap_or_default()
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn wide_characters_fit_too(text in "[a 日é]{0,60}", width in 2..30usize) {
+            prop_assert_eq!(measure_text_width(&cell(&text, width)), width);
+            prop_assert!(measure_text_width(&clip_start(&text, width)) <= width);
+            let lines = wrap(&text, Some(width));
+            prop_assert!(lines.iter().all(|line| measure_text_width(line) <= width));
+            prop_assert_eq!(lines.concat().replace(' ', ""), text.replace(' ', ""));
+        }
+    }
+}

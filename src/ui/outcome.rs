@@ -1,0 +1,65 @@
+//! The table at the end of a recovery: what needs the user comes first.
+
+use std::path::Path;
+
+use console::{Style, Term, style};
+
+use super::{Ui, clip, wrap};
+use crate::text;
+use crate::verify::report::{Report, State};
+
+pub fn state_label(state: State) -> String {
+    let (mark, look) = match state {
+        State::Waiting => ("?", Style::new().yellow()),
+        _ if state.is_good() => ("✓", Style::new().green()),
+        _ => ("✗", Style::new().red()),
+    };
+    look.for_stderr()
+        .apply_to(format!("{mark} {:15}", state.name()))
+        .to_string()
+}
+
+pub fn show(ui: &Ui, report: &Report, home: &Path) {
+    let width = ui.width(&Term::stderr());
+    let mut entries: Vec<_> = report.sessions.iter().collect();
+    entries.sort_by_key(|entry| entry.state);
+    ui.line("");
+    for entry in entries {
+        let folder = text::short_path(Path::new(&entry.cwd), home);
+        let tab = if entry.tab.is_empty() {
+            String::new()
+        } else {
+            format!("tab {}  ", text::one_line(&entry.tab))
+        };
+        let place = style(format!("{tab}{folder}")).for_stderr().dim();
+        let title = text::excerpt(
+            &entry.title,
+            width.map_or(80, |width| width.saturating_sub(30) / 2),
+        );
+        ui.line(&clip(
+            &format!(
+                "{} {:7} {title}  {place}",
+                state_label(entry.state),
+                entry.provider
+            ),
+            width,
+        ));
+        if !entry.state.is_good() {
+            for line in wrap(&entry.detail, width.map(|width| width - 4)) {
+                ui.line(&format!("    {line}"));
+            }
+        }
+    }
+    ui.line("");
+    ui.say(&format!(
+        "verified: {}/{}",
+        report.verified, report.requested
+    ));
+    if report
+        .sessions
+        .iter()
+        .any(|entry| matches!(entry.state, State::Exited | State::NotStarted))
+    {
+        ui.say("to retry only what failed: pfr --last-plan -y");
+    }
+}

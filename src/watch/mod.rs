@@ -1,0 +1,165 @@
+//! `pfr watch`: keeps the ledger current, announces losses, and if asked revives crashed sessions.
+
+mod journal;
+mod pulse;
+mod revive;
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use self::journal::Journal;
+use self::pulse::Pulse;
+use self::revive::Reviver;
+use crate::check::Check;
+use crate::discover::{self, Discovery, Scope};
+use crate::evidence::Witness;
+use crate::notify::{self, Announced};
+use crate::settings::Settings;
+use crate::system::{files, interrupt};
+
+const TICK: Duration = Duration::from_millis(1500);
+/// A session whose agent keeps no markers is noticed within this.
+const FULL_LOOK: Duration = Duration::from_secs(60);
+/// A loss takes its sessions within this, so the verdict waits as long.
+const SETTLE: Duration = Duration::from_secs(1);
+
+pub fn run(settings: &Settings, revive: bool) -> Result<()> {
+    let _lock = claim(settings)?;
+    let mut journal = Journal::new(&settings.state_dir);
+    let mut reviver = revive.then(Reviver::default);
+    journal.note(if revive {
+        "watching, and reviving crashed sessions"
+    } else {
+        "watching"
+    });
+    let mut is_first = true;
+    while !interrupt::is_requested() {
+        let is_paused = || pause_file(settings).exists();
+        let mut look = |just_watched| {
+            let discovery = look(settings, just_watched, &mut journal);
+            if let Some(reviver) = &mut reviver {
+                reviver.observe(&discovery, is_paused(), &mut journal);
+            }
+            discovery
+        };
+        // At once, before a sweep; and again when it is clear what went together.
+        if !is_first {
+            look(true);
+            std::thread::sleep(SETTLE);
+        }
+        let discovery = look(!is_first);
+        let pulse = Pulse::of(&discovery, &settings.home);
+        is_first = false;
+
+        if !is_paused() {
+            if let Some(reviver) = &mut reviver
+                && reviver.act(settings, &discovery, &mut journal)
+            {
+                continue;
+            }
+            if reviver.as_ref().is_none_or(|reviver| !reviver.is_waiting()) {
+                announce(settings, &discovery, &mut journal);
+            }
+        }
+        drop(discovery);
+        let start = Instant::now();
+        let patience = if reviver.as_ref().is_some_and(Reviver::is_waiting) {
+            TICK
+        } else {
+            FULL_LOOK
+        };
+        while start.elapsed() < patience && !pulse.has_changed() {
+            std::thread::sleep(TICK);
+        }
+    }
+    Ok(())
+}
+
+fn look(settings: &Settings, just_watched: bool, journal: &mut Journal) -> Discovery {
+    let discovery = discover::look(
+        settings,
+        Scope {
+            just_watched,
+            ..Scope::default()
+        },
+    );
+    // Without the process table every session would look dead.
+    let saved = match discovery.machine.can_see_processes() {
+        true => discover::remember(settings, &discovery, Some(Witness::Watcher)),
+        false => Ok(()),
+    };
+    let unsaved = saved
+        .err()
+        .map(|error| format!("the evidence is not saved: {error:#}"));
+    discovery
+        .warnings
+        .iter()
+        .chain(&unsaved)
+        .for_each(|warning| journal.note_once(warning));
+    discovery
+}
+
+fn announce(settings: &Settings, discovery: &Discovery, journal: &mut Journal) {
+    if !discovery.machine.can_see_processes() {
+        return;
+    }
+    match notify::announce(settings, discovery) {
+        Ok(Announced::NothingNew) => {}
+        Ok(Announced::Sessions(count)) => {
+            journal.note(&format!("notified: {count} session(s) lost"))
+        }
+        Ok(Announced::Undelivered(error)) | Err(error) => {
+            journal.note_once(&format!("could not notify: {error:#}"))
+        }
+    }
+}
+
+pub fn set_paused(settings: &Settings, paused: bool) -> Result<&'static str> {
+    let path = pause_file(settings);
+    if paused {
+        files::save(&path, b"")?;
+    } else if path.exists() {
+        fs::remove_file(&path).with_context(|| format!("could not remove {}", path.display()))?;
+    }
+    let message = if paused {
+        "paused: nothing is revived or announced until pfr watch --unpause"
+    } else {
+        "unpaused"
+    };
+    Journal::new(&settings.state_dir).record(message);
+    Ok(message)
+}
+
+pub fn check(settings: &Settings) -> Check {
+    let is_running =
+        files::open(&lock_file(settings)).is_ok_and(|(file, _)| file.try_lock_shared().is_err());
+    match (is_running, pause_file(settings).exists()) {
+        (true, false) => Check::ok("watcher", "running"),
+        (true, true) => Check::warn("watcher", "running, but paused", "pfr watch --unpause"),
+        (false, _) => Check::warn(
+            "watcher",
+            "not running (optional)",
+            "pfr setup, or pfr watch",
+        ),
+    }
+}
+
+fn claim(settings: &Settings) -> Result<File> {
+    let file = files::append_to(&lock_file(settings))?;
+    // The doctor's probe holds the lock for an instant.
+    if !files::lock_within(&file, Duration::from_millis(300)) {
+        bail!("pfr watch is already running; pfr watch --pause stands it down");
+    }
+    Ok(file)
+}
+
+fn lock_file(settings: &Settings) -> PathBuf {
+    settings.state_dir.join("watch.lock")
+}
+
+fn pause_file(settings: &Settings) -> PathBuf {
+    settings.state_dir.join("watch.paused")
+}
