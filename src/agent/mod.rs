@@ -89,7 +89,7 @@ pub struct Evidence {
 pub struct Inquiry<'a> {
     pub account: &'a Account,
     pub machine: &'a Machine,
-    /// All that belong to this account.
+    /// All that belong to this account, the newest first.
     pub transcripts: &'a [&'a Transcript],
     /// Those that will be judged in any case. Any other that gets a trace is judged too.
     pub shortlist: &'a [&'a Transcript],

@@ -8,7 +8,7 @@ mod recall;
 pub mod shortlist;
 
 use crate::confidence::{self, Basis, Confidence, Mode, Pocket};
-use crate::evidence::{Ending, How, Memory, Sign, Standing, Trace};
+use crate::evidence::{Ending, How, Memory, Sign, Standing, Trace, Witness};
 use crate::session::Verdict;
 use crate::system::machine::Boot;
 use crate::system::{DAY, Time};
@@ -93,6 +93,53 @@ impl Ruling {
     pub fn ending(&self) -> Option<Ending> {
         match self.sign {
             Sign::Ended(ending) => Some(ending),
+            _ => None,
+        }
+    }
+
+    /// What the ledger is to hold from now on. `witness` is who will see an open session end.
+    pub fn memory(
+        &self,
+        case: &Case,
+        boot: &Boot,
+        now: Time,
+        witness: Option<Witness>,
+    ) -> Option<Memory> {
+        match (&self.sign, case.memory.clone()) {
+            (
+                Sign::Open,
+                Some(Memory::Open {
+                    since,
+                    boot: id,
+                    witness: earlier,
+                }),
+            ) if id == boot.id && case.trace.opened.is_none_or(|opened| opened < since + 2.0) => {
+                Some(Memory::Open {
+                    since,
+                    boot: id,
+                    witness: earlier.or(witness),
+                })
+            }
+            (Sign::Open, _) => Some(Memory::Open {
+                since: now,
+                boot: boot.id.clone(),
+                witness,
+            }),
+            // An exit record stays where it is, and says as much next time.
+            (Sign::Ended(ending), None)
+                if matches!(ending.how, How::Quit | How::Exited)
+                    && self.standing == Standing::Undecided =>
+            {
+                None
+            }
+            (Sign::Ended(ending), _) => Some(Memory::Ended {
+                ending: *ending,
+                standing: self.standing,
+            }),
+            (Sign::OutOfSight(_), known) | (Sign::Unknown, known @ Some(Memory::Open { .. })) => {
+                known
+            }
+            // It has been used since the ledger last heard of it, and there is nothing to add.
             _ => None,
         }
     }

@@ -129,8 +129,14 @@ fn end_of_open(
     };
     let unseen = |how| Some(Ending::between(how, last_seen, by));
     match (&case.trace.sign, witness) {
+        (
+            Sign::Ended(Ending {
+                how: How::Vanished, ..
+            })
+            | Sign::Unfinished { .. },
+            _,
+        ) => unseen(How::Killed),
         (Sign::Ended(ending), _) if ending.by + SLACK >= since => None,
-        (Sign::Unfinished { .. }, _) => unseen(How::Killed),
         (Sign::Released, _) if scene.just_watched && !rebooted => {
             Some(Ending::exactly(How::Quit, by))
         }

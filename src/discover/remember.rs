@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Discovery, Found, Surveyed};
 use crate::agent::{self, Agent, processes};
-use crate::evidence::{Ending, How, Memory, Place, Sign, Standing, Witness};
+use crate::evidence::{Ending, How, Memory, Place, Standing, Witness};
 use crate::ledger::{KnownPocket, Ledger, Record, Store};
 use crate::session::{Origin, Session};
 use crate::settings::Settings;
@@ -98,57 +98,12 @@ fn note(ledger: &mut Ledger, found: &Found, machine: &Machine, witness: Option<W
     } = found;
     let known = ledger.of(session);
     let trace = &case.trace;
-    let memory = match (&ruling.sign, known) {
-        _ if found.is_history || session.details.origin == Origin::Subagent => return,
-        // It may be parked at a dialog, and is not recovered until it is past that.
-        (Sign::Open, _) if found.is_unproven => return,
-        (
-            Sign::Open,
-            Some(Record {
-                memory:
-                    Memory::Open {
-                        since,
-                        boot,
-                        witness: earlier,
-                    },
-                process,
-                ..
-            }),
-        ) if *boot == machine.boot.id
-            && (trace.process.is_none() || process.is_none() || *process == trace.process) =>
-        {
-            Memory::Open {
-                since: *since,
-                boot: boot.clone(),
-                witness: earlier.or(witness),
-            }
-        }
-        (Sign::Open, _) => Memory::Open {
-            since: machine.now,
-            boot: machine.boot.id.clone(),
-            witness,
-        },
-        // An exit record stays where it is, and says as much next time.
-        (Sign::Ended(ending), None)
-            if matches!(ending.how, How::Quit | How::Exited)
-                && ruling.standing == Standing::Undecided =>
-        {
-            return;
-        }
-        (Sign::Ended(ending), _) => Memory::Ended {
-            ending: *ending,
-            standing: ruling.standing,
-        },
-        (
-            Sign::Unknown | Sign::OutOfSight(_),
-            Some(Record {
-                memory: Memory::Open { .. },
-                ..
-            }),
-        )
-        | (_, None) => return,
-        // It has been used since its record was written, and there is nothing to say in its place.
-        (_, Some(_)) => return ledger.remove(session),
+    // A session known only by its argv may be parked at a dialog, and is not recovered yet.
+    if found.is_history || found.is_unproven || session.details.origin == Origin::Subagent {
+        return;
+    }
+    let Some(memory) = ruling.memory(case, &machine.boot, machine.now, witness) else {
+        return ledger.remove(session);
     };
     let is_news = known.is_none_or(|known| !known.memory.is_same_event(&memory));
     let has_not_exited = ruling

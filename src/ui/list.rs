@@ -159,7 +159,7 @@ impl Row {
     fn place(&self, width: usize, padded: bool) -> String {
         let room = width
             .saturating_sub(measure_text_width(&self.folder) + 1)
-            .max(width * 2 / 5);
+            .max(width / 5 * 2);
         let branch = match self.branch.is_empty() {
             true => String::new(),
             false => format!(" {}", clip(&self.branch, Some(room))),

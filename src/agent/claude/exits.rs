@@ -1,6 +1,7 @@
 //! How Claude Code sessions ended, going by their exit records and the commands typed in them.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use memchr::memmem::Finder;
 use rayon::prelude::*;
@@ -77,6 +78,8 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
     let was_swept =
         |transcript: &Transcript| has_registry && transcript.mtime >= evidence.complete_before;
 
+    let earlier_cut = earlier_cut(inquiry, evidence);
+
     let mut suspects = inquiry.shortlist.to_vec();
     let listed: HashSet<_> = inquiry
         .shortlist
@@ -85,7 +88,10 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
         .collect();
     let unlisted = |transcript: &&Transcript| !listed.contains(&transcript.id);
     let unmarked = (inquiry.transcripts.par_iter().copied())
-        .filter(|transcript| transcript.mtime >= inquiry.horizon && was_swept(transcript))
+        .filter(|transcript| {
+            (transcript.mtime >= inquiry.horizon && was_swept(transcript))
+                || earlier_cut.contains(&transcript.mtime)
+        })
         .filter(unlisted)
         .filter(|transcript| {
             Lines::open(&transcript.path).is_ok_and(|lines| tail(&lines).exit.is_none())
@@ -125,6 +131,14 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
             {
                 Sign::Ended(Ending::exactly(How::Exited, transcript.mtime)).into()
             }
+            (None, None) if earlier_cut.contains(&transcript.mtime) && !was_swept(transcript) => {
+                Sign::Ended(Ending::between(
+                    How::Vanished,
+                    transcript.mtime,
+                    earlier_cut.end,
+                ))
+                .into()
+            }
             (None, None) if has_registry => Trace {
                 heartbeat: Some(HEARTBEAT),
                 ..Sign::Unfinished {
@@ -139,6 +153,29 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
     let traces: Vec<_> = suspects.par_iter().filter_map(judge).collect();
     evidence.traces.extend(traces);
     mark_typed_exits(inquiry, &mut evidence.traces);
+}
+
+/// Intact markers say nothing of a cut before the last: the first of their owners to start swept
+/// its markers away. Its victims were last touched in the hour before all went quiet.
+fn earlier_cut(inquiry: &Inquiry, evidence: &Evidence) -> Range<Time> {
+    let stale = evidence
+        .traces
+        .values()
+        .filter(|trace| matches!(trace.sign, Sign::Ended(_)));
+    let swept = stale
+        .filter_map(|trace| trace.opened)
+        .reduce(Time::min)
+        .unwrap_or(0.0);
+    let unmarked = inquiry
+        .transcripts
+        .iter()
+        .filter(|transcript| !evidence.traces.contains_key(&transcript.id));
+    let quiet = unmarked
+        .map(|transcript| transcript.mtime)
+        .find(|&mtime| mtime < swept);
+    quiet
+        .filter(|&time| time >= inquiry.horizon)
+        .map_or(0.0..0.0, |time| time - HEARTBEAT..swept)
 }
 
 fn exited(exit: &Exit) -> Trace {

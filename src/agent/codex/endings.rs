@@ -111,7 +111,21 @@ impl<'a> Reading<'a> {
                 }
                 None if rows.shut_down && rows.time < inquiry.horizon => continue,
                 None if rows.shut_down => Some(self.shut_down(transcript, rows, attached)?),
-                None if rows.time < evidence.complete_before => None,
+                // With the locks intact, it was not killed this time; but it may have been before.
+                None if rows.time < evidence.complete_before => {
+                    let ending = self.never_shut_down(transcript, rows, attached, &threads)?;
+                    let has_successor = threads
+                        .iter()
+                        .any(|(_, other)| other.process != rows.process && other.time > rows.time);
+                    let earlier = |ending: Ending| match ending.how {
+                        How::Killed => has_successor.then_some(Ending {
+                            how: How::Vanished,
+                            ..ending
+                        }),
+                        _ => Some(ending),
+                    };
+                    ending.and_then(earlier)
+                }
                 None => self.never_shut_down(transcript, rows, attached, &threads)?,
             };
             if let Some(ending) = sign {
