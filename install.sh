@@ -171,21 +171,24 @@ clone() {
     fi
 }
 
+build() {
+    has cargo || fail "building pfr needs Rust (https://rustup.rs); or install a release with --offline"
+    say "Building pfr..."
+    # With the folder in PATH, cargo does not advise the user to add it.
+    PATH=$PATH:$new/bin cargo install ${quiet:+--quiet} --locked --no-track --path "$origin" --root "$new" ||
+        fail "the build failed, and nothing was changed"
+}
+
 # Collects the files of the new install in $work/new.
 gather() {
     new=$work/new
     mkdir -p "$new/bin" "$new/skills/pfr"
-    if is_checkout "$origin"; then
-        has cargo || fail "building pfr needs Rust (https://rustup.rs); or install a release with --offline"
-        say "Building pfr..."
-        # With the folder in PATH, cargo does not advise the user to add it.
-        PATH=$PATH:$new/bin cargo install ${quiet:+--quiet} --locked --no-track --path "$origin" --root "$new" ||
-            fail "the build failed, and nothing was changed"
-    fi
     for file in $FILES; do
-        [ -f "$new/$file" ] || cp "$origin/$file" "$new/$file" 2>/dev/null ||
-            fail "${tarball:-${repo:-$origin}} is neither a checkout nor a release of pfr: it has no $file"
+        if [ "$file" = bin/pfr ] && is_checkout "$origin"; then continue; fi
+        cp "$origin/$file" "$new/$file" 2>/dev/null ||
+            fail "${tarball:-${ref:-${repo:-$origin}}} is neither a checkout nor a release of pfr: it has no $file"
     done
+    [ -e "$new/bin/pfr" ] || build
     chmod 755 "$new/bin/pfr" "$new/install.sh"
     printf '%s\n' "$PACKAGE" ${commit:+"$commit"} >"$new/$MARKER"
 }
