@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::{Memory, Standing};
 use crate::session::{Launch, Session, SessionId};
+use crate::system::machine::Boot;
 use crate::system::process::ProcessId;
 use crate::system::{DAY, Time, files, now};
 
@@ -18,6 +19,7 @@ const SIZE_LIMIT: u64 = 16 << 20;
 /// Records of sessions that are neither open nor lost go once they are this old or this many.
 const SETTLED_AGE: Time = 30.0 * DAY;
 const SETTLED_COUNT: usize = 200;
+const BOOTS_KEPT: usize = 8;
 const RECORD_LIMIT: usize = 2000;
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -26,6 +28,9 @@ pub struct Ledger {
     version: u32,
     #[serde(default)]
     pub accounts: Vec<KnownAccount>,
+    /// The latest boots in which it was written, the oldest first.
+    #[serde(default)]
+    pub boots: Vec<Boot>,
     /// The last pocket before a boot, from before reopening moved its mtimes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pocket: Option<KnownPocket>,
@@ -121,6 +126,14 @@ impl Ledger {
         record.notified &= record.memory.is_same_event(&memory);
         record.memory = memory;
         record
+    }
+
+    pub fn note_boot(&mut self, boot: &Boot) {
+        if !self.boots.iter().any(|known| known.id == boot.id) {
+            self.boots
+                .drain(..self.boots.len().saturating_sub(BOOTS_KEPT - 1));
+            self.boots.push(boot.clone());
+        }
     }
 
     pub fn remove(&mut self, session: &Session) {

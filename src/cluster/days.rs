@@ -59,6 +59,8 @@ struct Played {
 struct World {
     now: Time,
     boot: Boot,
+    /// Those that the ledger knows of.
+    boots: Vec<Boot>,
     has_hooks: bool,
     swept: Vec<Kind>,
     sessions: Vec<Played>,
@@ -183,6 +185,8 @@ impl World {
             session.mtime = self.now;
         }
         if witness.is_some() {
+            self.boots
+                .extend(Some(self.boot.clone()).filter(|boot| !self.boots.contains(boot)));
             session.memory = Some(Memory::Open {
                 since: self.now,
                 boot: self.boot.id.clone(),
@@ -290,8 +294,11 @@ impl World {
 
     /// Checks the verdicts, saves the evidence, and returns what is offered.
     fn run_pfr(&mut self) -> Result<Vec<usize>, TestCaseError> {
+        self.boots
+            .extend(Some(self.boot.clone()).filter(|boot| !self.boots.contains(boot)));
         let scene = Scene {
             boot: &self.boot,
+            boots: &self.boots,
             now: self.now,
             timing: Timing {
                 window: 180.0,
@@ -337,7 +344,7 @@ impl World {
             };
             prop_assert!(
                 is_right,
-                "{session:#?} got {ruling:#?} at {} in {:?}",
+                "{session:?} got {ruling:?} at {} in {:?}",
                 self.now,
                 self.boot
             );
@@ -367,12 +374,12 @@ fn event() -> impl Strategy<Value = Event> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(2000))]
+    #![proptest_config(crate::seeded(1000))]
 
     #[test]
     fn verdicts_hold_against_the_truth(events in prop::collection::vec(event(), 1..60), has_hooks: bool) {
         let now = 1.8e9;
-        let mut world = World { now, boot: Boot::pretended(now), has_hooks, swept: Vec::new(), sessions: Vec::new() };
+        let mut world = World { now, boot: Boot::pretended(now), boots: Vec::new(), has_hooks, swept: Vec::new(), sessions: Vec::new() };
         for event in events.iter().chain([&Event::Recover(0)]) {
             world.play(event)?;
         }

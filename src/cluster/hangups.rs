@@ -3,7 +3,7 @@
 
 use super::{Case, Ruling, Scene};
 use crate::confidence::Basis;
-use crate::evidence::{Ending, How, Sign, Standing};
+use crate::evidence::{Ending, How, Memory, Sign, Standing};
 use crate::session::Verdict;
 use crate::system::Time;
 
@@ -13,6 +13,8 @@ pub const SAME_MOMENT: Time = 1.0;
 const ACROSS_AGENTS: Time = 3.0;
 /// People close this many tabs at once.
 const A_FEW_TABS: usize = 2;
+/// A session that ignores a restart's signal is killed within this, and did not outlive the others.
+const SHUTDOWN: Time = 120.0;
 
 struct Group {
     members: Vec<usize>,
@@ -154,23 +156,24 @@ fn groups(cases: &[Case], rulings: &[Ruling]) -> Vec<Group> {
     groups
 }
 
-/// Whether a session was certainly open from before a group's end until after it.
+/// Whether a session was open from before a group's end until after it.
 fn outlives(case: &Case, ruling: &Ruling, group: &Group, scene: &Scene) -> bool {
-    let open_until = match ruling.sign {
-        Sign::Open if group.at > scene.boot.time => Time::INFINITY,
-        // It was still open when the machine went down.
+    let was_open_after = match ruling.sign {
+        Sign::Open => group.at > scene.boot.time,
+        Sign::Ended(ending) if ending.how == How::Forgotten => false,
+        Sign::Ended(ending) if ending.at > group.by + ACROSS_AGENTS => true,
+        // A start of its agent in any boot between would have swept its marker.
         Sign::Ended(ending) if ending.how == How::Killed && ending.by == scene.boot.time => {
-            ending.at.max(ending.by.min(group.by + 2.0 * ACROSS_AGENTS))
+            let had_marker = matches!(
+                case.trace.sign,
+                Sign::Ended(Ending {
+                    how: How::Killed,
+                    ..
+                })
+            ) || matches!(case.memory, Some(Memory::Ended { .. }));
+            had_marker && ending.by - group.by > SHUTDOWN
         }
-        Sign::Ended(ending) if ending.how != How::Forgotten => ending.at,
-        _ => return false,
+        _ => false,
     };
-    let restarted = matches!(ruling.sign, Sign::Ended(ending) if ending.at <= group.by + ACROSS_AGENTS)
-        && scene.boot.time - group.by < SHUTDOWN;
-    case.trace.opened.is_some_and(|opened| opened < group.at)
-        && open_until > group.by + ACROSS_AGENTS
-        && !restarted
+    was_open_after && case.trace.opened.is_some_and(|opened| opened < group.at)
 }
-
-/// A session that ignores a restart's signal is killed soon after; it did not outlive the others.
-const SHUTDOWN: Time = 300.0;

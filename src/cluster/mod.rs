@@ -41,6 +41,8 @@ pub struct Timing {
 /// All that is known of the machine.
 pub struct Scene<'a> {
     pub boot: &'a Boot,
+    /// The boots that the ledger knows of, the oldest first.
+    pub boots: &'a [Boot],
     pub now: Time,
     pub timing: Timing,
     /// When the transcripts that have no case were last written.

@@ -105,7 +105,7 @@ fn recall(case: &Case, scene: &Scene) -> Option<(Ending, Standing)> {
             boot,
             witness,
         } => {
-            let ending = end_of_open(case, scene, *since, *boot != scene.boot.id, *witness)?;
+            let ending = end_of_open(case, scene, *since, boot, *witness)?;
             Some((ending, Standing::Undecided))
         }
         Memory::Ended { ending, standing } => {
@@ -118,10 +118,21 @@ fn end_of_open(
     case: &Case,
     scene: &Scene,
     since: Time,
-    rebooted: bool,
+    boot: &str,
     witness: Option<Witness>,
 ) -> Option<Ending> {
-    let by = if rebooted { scene.boot.time } else { scene.now };
+    let rebooted = boot != scene.boot.id;
+    let next_boot = scene
+        .boots
+        .iter()
+        .skip_while(|known| known.id != boot)
+        .nth(1)
+        .filter(|next| next.id != scene.boot.id);
+    let by = if rebooted {
+        next_boot.unwrap_or(scene.boot).time
+    } else {
+        scene.now
+    };
     let last_seen = if case.mtime <= by {
         since.max(case.mtime)
     } else {

@@ -42,6 +42,7 @@ pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
     Store::new(&checked::state_dir(&flags.places, environment)?).update(|ledger| {
         let Some(how) = event.ending else {
             ledger.account(provider, &account.folder);
+            ledger.note_boot(&boot);
             let open = Memory::Open {
                 since: now(),
                 boot: boot.id,

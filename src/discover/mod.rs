@@ -169,6 +169,7 @@ pub fn look(settings: &Settings, scope: Scope) -> Discovery {
     let other_writes = other_writes(&surveys, &examined, horizon);
     let scene = Scene {
         boot: &machine.boot,
+        boots: &ledger.boots,
         now: machine.now,
         timing: settings.timing,
         other_writes: &other_writes,

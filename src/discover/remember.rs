@@ -24,6 +24,9 @@ pub fn remember(
                 note(ledger, found, &discovery.machine, witness);
             }
         }
+        if !ledger.sessions.is_empty() {
+            ledger.note_boot(&discovery.machine.boot);
+        }
         let boot = &discovery.machine.boot.id;
         for Surveyed {
             agent,
