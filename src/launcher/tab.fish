@@ -13,7 +13,10 @@ function __pfr_run
     while cd $words[3]
         $words[1] __started $words[2]
         LAUNCHER $words[7..]
-        $words[1] __exited $words[2] $status; or break
+        set -l result $status
+        # Stopped by Ctrl-Z is not ended: the prompt can bring it back.
+        jobs 2>/dev/null | string match -q '*stopped*'; and break
+        $words[1] __exited $words[2] $result; or break
     end
     status job-control interactive
     set -e -g DISABLE_AUTO_UPDATE

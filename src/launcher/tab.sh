@@ -13,14 +13,24 @@ pfr_wait() {
   fg >/dev/null
   pfr_wait "$?"
 }
-pfr_run() {
+pfr_begin() {
+  [ -n "$pfr_wanted" ] || return
   # An rc file may have changed directory.
-  \cd -- "$pfr_directory" || return
-  "$pfr_program" __started "$pfr_attempt"
-  LAUNCHER "$@"
-  pfr_wait "$?"
-  if "$pfr_program" __exited "$pfr_attempt" "$?"; then pfr_run "$@"; fi
+  \cd -- "$pfr_directory" || { pfr_wanted='' && return 1; }
+  "$pfr_program" __started "$pfr_attempt" || :
 }
-pfr_run "$@"
+pfr_end() {
+  [ -n "$pfr_wanted" ] || return
+  pfr_wait "$1"
+  "$pfr_program" __exited "$pfr_attempt" "$?" || pfr_wanted=
+}
+# Up to three runs, not in a loop: zsh would stop the loop along with the agent, and lose both.
+pfr_wanted=yes
+pfr_begin && LAUNCHER "$@"
+pfr_end "$?"
+pfr_begin && LAUNCHER "$@"
+pfr_end "$?"
+pfr_begin && LAUNCHER "$@"
+pfr_end "$?"
 unset DISABLE_AUTO_UPDATE
 exec "$pfr_shell" "$pfr_flags"

@@ -13,18 +13,22 @@ use anyhow::{Context, Result, bail};
 use self::journal::Journal;
 use self::pulse::Pulse;
 use self::revive::Reviver;
+use crate::agent;
 use crate::check::Check;
-use crate::discover::{self, Discovery, Scope};
+use crate::discover::{self, Discovery, Found, Scope};
 use crate::evidence::Witness;
 use crate::notify::{self, Announced};
+use crate::session::Verdict;
 use crate::settings::Settings;
-use crate::system::{files, interrupt};
+use crate::system::{Time, files, interrupt};
 
 const TICK: Duration = Duration::from_millis(1500);
 /// A session whose agent keeps no markers is noticed within this.
 const FULL_LOOK: Duration = Duration::from_secs(60);
 /// A loss takes its sessions within this, so the verdict waits as long.
 const SETTLE: Duration = Duration::from_secs(1);
+/// Codex writes its log in batches, about ten seconds apart.
+const LOG_LAG: Time = 15.0;
 
 pub fn run(settings: &Settings, revive: bool) -> Result<()> {
     let _lock = claim(settings)?;
@@ -54,23 +58,20 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
         let pulse = Pulse::of(&discovery, &settings.home);
         is_first = false;
 
-        if !is_paused() {
-            if let Some(reviver) = &mut reviver
-                && reviver.act(settings, &discovery, &mut journal)
-            {
-                continue;
-            }
-            if reviver.as_ref().is_none_or(|reviver| !reviver.is_waiting()) {
-                announce(settings, &discovery, &mut journal);
-            }
+        if reviver
+            .as_mut()
+            .is_some_and(|reviver| reviver.act(settings, &discovery, &mut journal))
+        {
+            continue;
+        }
+        let is_waiting =
+            reviver.as_ref().is_some_and(Reviver::is_waiting) || may_yet_show_a_quit(&discovery);
+        if !is_waiting && !is_paused() {
+            announce(settings, &discovery, &mut journal);
         }
         drop(discovery);
         let start = Instant::now();
-        let patience = if reviver.as_ref().is_some_and(Reviver::is_waiting) {
-            TICK
-        } else {
-            FULL_LOOK
-        };
+        let patience = if is_waiting { TICK } else { FULL_LOOK };
         while start.elapsed() < patience && !pulse.has_changed() {
             std::thread::sleep(TICK);
         }
@@ -100,6 +101,19 @@ fn look(settings: &Settings, just_watched: bool, journal: &mut Journal) -> Disco
         .chain(&unsaved)
         .for_each(|warning| journal.note_once(warning));
     discovery
+}
+
+/// A daemon holds a session that was quit just as one whose terminal died, until its log catches up.
+fn may_yet_show_a_quit(discovery: &Discovery) -> bool {
+    let is_unsure = |lost: &Found| {
+        let is_recent = lost
+            .ruling
+            .ending()
+            .is_some_and(|ending| (discovery.machine.now - ending.by).abs() < LOG_LAG);
+        is_recent && agent::of(&lost.session).is_held(&lost.session)
+    };
+    let mut lost = discovery.with(Verdict::Lost).peekable();
+    lost.peek().is_some() && lost.all(is_unsure)
 }
 
 fn announce(settings: &Settings, discovery: &Discovery, journal: &mut Journal) {

@@ -12,7 +12,7 @@ use crate::session::{Session, SessionId};
 use crate::settings::Settings;
 use crate::system::child;
 use crate::ui::Ui;
-use crate::{notify, open};
+use crate::{agent, notify, open};
 
 const MOST_DEATHS: usize = 3;
 const MEMORY: Duration = Duration::from_secs(600);
@@ -171,17 +171,14 @@ fn reason_to_leave(found: &Found, discovery: &Discovery) -> Option<&'static str>
     let Some(ending) = found.ruling.ending() else {
         return Some("nothing shows that it crashed");
     };
+    let left_its_lock = ending.at < ending.by && !agent::of(&found.session).is_held(&found.session);
     match ending.how {
         How::Quit | How::Forgotten => Some("it was quit"),
         _ if !has_its_tab(found, discovery) => Some("its tab was closed"),
         // By its marker, or by the exit status that its tab's shell saw.
         How::Killed if own_sign == Some(How::Killed) || ending.at == ending.by => None,
-        // It left its lock behind, and no hang-up can have done that to a tab that is still open.
-        How::HungUp
-            if own_sign == Some(How::HungUp) && tab_outlived_it && ending.at < ending.by =>
-        {
-            None
-        }
+        // No hang-up can have reached it in a tab that is still open.
+        How::HungUp if own_sign == Some(How::HungUp) && tab_outlived_it && left_its_lock => None,
         How::HungUp | How::Exited => Some("it exited in good order"),
         How::Killed | How::Vanished => Some("nothing shows that it crashed"),
     }
