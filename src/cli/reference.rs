@@ -39,3 +39,61 @@ fn definition() -> clap::Command {
             flag.value_parser(names(&RESUME_DIALOGS))
         })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agent::AGENTS;
+    use crate::launcher::override_variable;
+
+    const PAGE: &str = include_str!("../../docs/commands.md");
+
+    #[test]
+    fn the_reference_quotes_the_help() {
+        let help = Flags::command().term_width(100).render_help().to_string();
+        let help: String = help
+            .lines()
+            .map(|line| format!("{}\n", line.trim_end()))
+            .collect();
+        assert!(
+            PAGE.contains(&help),
+            "put this in docs/commands.md:\n{help}"
+        );
+    }
+
+    #[test]
+    fn the_reference_has_every_command_with_its_flags() {
+        for command in Flags::command()
+            .get_subcommands()
+            .filter(|command| !command.is_hide_set())
+        {
+            let usage = format!("| `pfr {}", command.get_name());
+            let rows: String = PAGE
+                .lines()
+                .filter(|line| line.starts_with(&usage))
+                .collect();
+            assert!(!rows.is_empty(), "{usage}");
+            for flag in command.get_arguments().filter_map(clap::Arg::get_long) {
+                assert!(rows.contains(&format!("--{flag}")), "{usage} --{flag}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_reference_has_exactly_the_variables_that_are_read() {
+        let variables = |text: &str| {
+            let names = regex::Regex::new("PFR_[A-Z_]+").unwrap();
+            names
+                .find_iter(text)
+                .map(|name| name.as_str().to_owned())
+                .collect::<std::collections::BTreeSet<_>>()
+        };
+        let mut read = variables(include_str!("checked.rs"));
+        read.extend(
+            AGENTS
+                .iter()
+                .map(|agent| override_variable(agent.spec().name)),
+        );
+        assert_eq!(variables(PAGE), read);
+    }
+}
