@@ -6,7 +6,7 @@ use pfr::terminal::{DRIVERS, Key};
 use super::*;
 
 /// Runs `test` for each driver, in a thread that bears its name, so that a failure names it.
-fn for_every_driver(test: fn(&'static str)) {
+pub fn for_every_driver(test: fn(&'static str)) {
     for driver in DRIVERS {
         let thread = std::thread::Builder::new().name(driver.name.into());
         thread

@@ -3,8 +3,10 @@
 mod contract;
 mod detect;
 mod ghostty;
+mod live;
 mod new_instance;
 mod tmux;
+mod whole_binary;
 
 use std::path::Path;
 
