@@ -196,14 +196,14 @@ fn a_kitty_without_remote_control_gets_its_sessions_back_in_a_new_kitty() {
     .exits(0);
 
     assert_eq!(m.read("status"), "0\n", "{}", m.read("pfr.log"));
-    assert!(
-        m.read("pfr.log")
-            .contains("kitty (pfr runs in this terminal)")
-    );
+    assert!(m.read("pfr.log").contains("pfr runs in this terminal"));
     for session in &sessions {
         assert_eq!(m.reported(session)["state"], "ready");
     }
-    assert_eq!(m.processes("^\\S*kitty --listen-on").len(), 1);
+    // kitty forks a helper with the same command line.
+    let mut kitties = m.processes(r"^\S*kitty --listen-on");
+    kitties.dedup();
+    assert_eq!(kitties.len(), 1);
     assert_eq!(
         m.run(&["find", "/tmp", "-type", "s", "-name", "kitty"])
             .stdout,

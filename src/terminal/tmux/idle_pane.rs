@@ -1,5 +1,6 @@
 //! Finds the pane whose shell may be replaced by a session: one that is doing nothing.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::thread;
@@ -18,7 +19,7 @@ const SHELLS: &[&str] = &[
 ];
 /// The folder may hold a tab or a newline, so it comes last and has its end marked.
 const PANE: &str = "#{pane_id}\t#{pane_pid}\t#{pane_in_mode}#{pane_dead}\t#{session_name}\t\
-    #{window_id}\t#{window_index}.#{pane_index}\t#{pane_current_path}\t.";
+    #{window_id}\t#{window_index}.#{pane_index}\t#{pane_title}\t#{pane_current_path}\t.";
 
 pub fn find(tmux: &Tmux, tab: &Tab) -> Option<Handle> {
     let environment = &tmux.program.environment;
@@ -44,7 +45,7 @@ pub fn find(tmux: &Tmux, tab: &Tab) -> Option<Handle> {
             .iter()
             .filter_map(|pane| Some((pane, *activities.get(pane.pid)?)))
             .filter(|(_, activity)| *activity == Activity::Idle || may_wait)
-            .min_by_key(|(pane, activity)| (pane.distance_from(tab.last_pane), *activity))?;
+            .min_by_key(|(pane, activity)| (Reverse(pane.likeness(tab)), *activity))?;
         if activity == Activity::Idle {
             return Some(Handle {
                 id: pane.id.into(),
@@ -61,14 +62,15 @@ struct Pane<'a> {
     session: &'a str,
     window_id: &'a str,
     indexes: &'a str,
+    title: &'a str,
     directory: &'a Path,
 }
 
 impl<'a> Pane<'a> {
     /// Leaves out a pane that is dead or in a mode, such as copy mode.
     fn parse(line: &'a str) -> Option<Self> {
-        let fields: Vec<_> = line.strip_suffix("\t.")?.splitn(7, '\t').collect();
-        let [id, pid, "00", session, window_id, indexes, directory] = fields[..] else {
+        let fields: Vec<_> = line.strip_suffix("\t.")?.splitn(8, '\t').collect();
+        let [id, pid, "00", session, window_id, indexes, title, directory] = fields[..] else {
             return None;
         };
         Some(Self {
@@ -77,19 +79,22 @@ impl<'a> Pane<'a> {
             session,
             window_id,
             indexes,
+            title,
             directory: Path::new(directory),
         })
     }
 
-    /// Only a preference among idle panes in the right folder: a new server reuses old ids.
-    fn distance_from(&self, last_pane: Option<&str>) -> u8 {
-        match last_pane.and_then(|last| last.split_once(':')) {
-            Some((session, place)) if session == self.session => {
-                let ids = format!("{}.{}", self.window_id, self.id);
-                u8::from(place != ids && place != self.indexes)
-            }
-            _ => 2,
-        }
+    /// The signs that the session was in this pane, strongest first. tmux-resurrect brings back
+    /// indexes and the title that the agent had set; a new server gives old ids to other panes.
+    fn likeness(&self, tab: &Tab) -> [bool; 4] {
+        let last = tab.last_pane.and_then(|last| last.split_once(':'));
+        let place = last.and_then(|(session, place)| (session == self.session).then_some(place));
+        [
+            place == Some(self.indexes),
+            self.title.contains(&tab.plain_title()),
+            place == Some(&format!("{}.{}", self.window_id, self.id)),
+            place.is_some(),
+        ]
     }
 }
 
@@ -158,17 +163,30 @@ mod tests {
     }
 
     #[test]
-    fn the_recorded_pane_is_nearest_and_then_its_session() {
-        let pane = Pane::parse("%7\t99\t00\twork\t@3\t2.1\t/a\tb\t.").unwrap();
+    fn indexes_count_most_then_the_title_then_ids_then_the_session() {
+        let pane = Pane::parse("%7\t99\t00\twork\t@3\t2.1\t✳ Fix login\t/a\tb\t.").unwrap();
         assert_eq!(pane.directory, Path::new("/a\tb"));
-        let places = ["work:@3.%7", "work:2.1", "work:@4.%7", "play:@3.%7", ""];
-        let distances = places.map(|place| pane.distance_from(Some(place)));
-        assert_eq!(distances, [0, 0, 1, 2, 2]);
+        let weakest_first = [
+            ("play:@3.%7", "Other"),
+            ("work:@4.%7", "Other"),
+            ("work:@3.%7", "Other"),
+            ("", "Fix login"),
+            ("work:2.1", "Other"),
+        ];
+        let likenesses = weakest_first.map(|(place, title)| {
+            pane.likeness(&Tab {
+                title,
+                directory: pane.directory,
+                command: &[],
+                last_pane: Some(place),
+            })
+        });
+        assert!(likenesses.is_sorted_by(|weaker, stronger| weaker < stronger));
     }
 
     #[test]
     fn a_pane_in_a_mode_or_with_a_broken_line_is_left_out() {
-        assert!(Pane::parse("%7\t99\t10\twork\t@3\t2.1\t/a\t.").is_none());
-        assert!(Pane::parse("%7\t99\t00\twork\t@3\t2.1\t/cut at a newline").is_none());
+        assert!(Pane::parse("%7\t99\t10\twork\t@3\t2.1\t\t/a\t.").is_none());
+        assert!(Pane::parse("%7\t99\t00\twork\t@3\t2.1\t\t/cut at a newline").is_none());
     }
 }
