@@ -75,6 +75,8 @@ pub struct Trace {
     /// The latest time it is known to have been on screen. Later than an ending in the ledger,
     /// it shows that the session has been reopened since.
     pub on_screen: Option<Time>,
+    /// Had it been lost after this time, its marker would still be there.
+    pub last_sweep: Option<Time>,
     /// An open session touches its transcript at least this often while the machine is awake.
     pub heartbeat: Option<Time>,
     pub process: Option<ProcessId>,

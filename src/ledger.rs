@@ -57,6 +57,9 @@ pub struct Record {
     pub id: SessionId,
     #[serde(flatten)]
     pub memory: Memory,
+    /// The folder of the account that it ran under, which matters where accounts share transcripts.
+    #[serde(default)]
+    pub account: String,
     /// Where its process ran; empty when only the transcript tells.
     #[serde(default)]
     pub cwd: String,
@@ -111,6 +114,7 @@ impl Ledger {
                 provider: provider.into(),
                 id: id.clone(),
                 memory: memory.clone(),
+                account: String::new(),
                 cwd: String::new(),
                 size: None,
                 launch: Launch::default(),

@@ -86,7 +86,10 @@ pub fn judge(cases: &[Case], rulings: &mut [Ruling], scene: &Scene) {
     let newest_loss = lost
         .filter_map(Ruling::ending)
         .filter(|ending| is_exact(ending) || ending.how != How::HungUp);
-    let newest_loss = newest_loss.map(|ending| ending.by).fold(0.0, Time::max);
+    let newest_loss = newest_loss
+        .map(|ending| ending.by)
+        .filter(|&by| by <= scene.now)
+        .fold(0.0, Time::max);
     for ruling in rulings
         .iter_mut()
         .filter(|ruling| ruling.standing == Standing::Outlived)

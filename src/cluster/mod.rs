@@ -175,7 +175,7 @@ pub fn judge(mut cases: Vec<Case>, scene: &Scene, mode: Option<Mode>) -> Judgeme
         .map(|case| recall::rule(case, scene, cut))
         .collect();
     hangups::judge(&cases, &mut rulings, scene);
-    set_aside_earlier_losses(&cases, &mut rulings);
+    set_aside_earlier_losses(&cases, &mut rulings, scene);
     let cut = loss_moments(&rulings, scene, cut)
         .filter(|&time| time < scene.boot.time)
         .fold(cut, Time::max);
@@ -240,14 +240,18 @@ fn moment(ending: Ending, scene: &Scene, cut: Time) -> Time {
     }
 }
 
-fn set_aside_earlier_losses(cases: &[Case], rulings: &mut [Ruling]) {
+fn set_aside_earlier_losses(cases: &[Case], rulings: &mut [Ruling], scene: &Scene) {
     let killed_at = |ruling: &Ruling| {
         ruling
             .ending()
             .filter(|ending| ending.how == How::Killed)
             .map(|ending| ending.at)
     };
-    let newest = rulings.iter().filter_map(killed_at).fold(0.0, Time::max);
+    let newest = rulings
+        .iter()
+        .filter_map(killed_at)
+        .filter(|&at| at <= scene.now)
+        .fold(0.0, Time::max);
     for (case, ruling) in cases.iter().zip(rulings) {
         let is_old = killed_at(ruling).is_some_and(|at| at < newest - EARLIER_LOSS);
         if is_old && case.trace.heartbeat.is_some() && case.memory.is_none() {

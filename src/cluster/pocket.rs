@@ -27,7 +27,13 @@ pub(super) fn judge(
         .map(|index| (cases[index].mtime, index))
         .collect();
     for &(mtime, index) in &pool {
-        let just_before = |&loss: &Time| (loss - window..=loss + 2.0).contains(&mtime);
+        let just_before = |&loss: &Time| {
+            (loss - window..=loss + 2.0).contains(&mtime)
+                && cases[index]
+                    .trace
+                    .last_sweep
+                    .is_none_or(|sweep| sweep > loss)
+        };
         if rulings[index].sign == Sign::Unknown && losses.iter().any(just_before) {
             rulings[index].lose(
                 Basis::Timing,

@@ -17,7 +17,8 @@ pub const SPAN: Time = 2.0 * DAY;
 /// The time before which endings are history. Time without work, as in an outage, does not count.
 pub fn horizon(writes: impl Iterator<Item = Time>, boot: Time, now: Time) -> Time {
     let (mut before_boot, mut first_after, mut newest) = (None::<Time>, Time::INFINITY, 0.0);
-    for time in writes {
+    // A file from the future must not hide the rest; when all are, the clock is what is wrong.
+    for time in writes.map(|time| time.min(now.max(boot))) {
         newest = time.max(newest);
         if time < boot {
             before_boot = Some(before_boot.map_or(time, |known| known.max(time)));

@@ -191,10 +191,10 @@ fn commands(agents: &[&dyn Agent], launchers: &Launchers, discovery: &Discovery)
             None => {}
         }
     }
-    if let Some(Err(error)) = launchers.answers() {
+    if let Some(failure) = launchers.failure() {
         return Check::warn(
             NAME,
-            format!("the login shell gave no answer: {error}"),
+            failure,
             "see that its rc files ask nothing and start no other program",
         );
     }

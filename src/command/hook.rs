@@ -13,8 +13,8 @@ use crate::ledger::Store;
 use crate::session::Launch;
 use crate::system::environment::Environment;
 use crate::system::machine::Boot;
-use crate::system::now;
 use crate::system::process::Status;
+use crate::system::{files, now};
 
 const INPUT_LIMIT: u64 = 1 << 20;
 /// The agent is kept waiting no longer, whatever becomes of stdin or the disk.
@@ -37,6 +37,8 @@ pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
     let boot =
         checked::fake_boot(&flags.places, environment)?.map_or_else(Boot::current, Boot::pretended);
     let account = accounts::holding(agent, &event.transcript, &checked::home(environment)?);
+    let was_just_written =
+        files::modified(&event.transcript).is_some_and(|time| now() - time < 5.0);
     let process = event.pid.and_then(Status::of).map(|status| status.id);
 
     Store::new(&checked::state_dir(&flags.places, environment)?).update(|ledger| {
@@ -49,7 +51,7 @@ pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
                 witness: Some(Witness::Hook),
             };
             let record = ledger.remember(provider, &event.id, open);
-            record.cwd = event.cwd;
+            (record.account, record.cwd) = (account.folder.to_string_lossy().into(), event.cwd);
             record.size = std::fs::metadata(&event.transcript)
                 .ok()
                 .map(|metadata| metadata.len());
@@ -65,17 +67,16 @@ pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
             return;
         };
         // A resume that fails, or is closed at a dialog, ends without having started.
-        let has_started =
-            ledger
-                .get(provider, &event.id)
-                .is_none_or(|record| match &record.memory {
-                    Memory::Open {
-                        boot: opened_in, ..
-                    } => *opened_in == boot.id,
-                    Memory::Ended { ending, .. } => {
-                        ending.how == How::Exited && now() - ending.by < 5.0
-                    }
-                });
+        let has_started = ledger
+            .get(provider, &event.id)
+            .map_or(was_just_written, |record| match &record.memory {
+                Memory::Open {
+                    boot: opened_in, ..
+                } => *opened_in == boot.id,
+                Memory::Ended { ending, .. } => {
+                    ending.how == How::Exited && now() - ending.by < 5.0
+                }
+            });
         if has_started || how == How::Quit {
             let ended = Memory::Ended {
                 ending: Ending::exactly(how, now()),

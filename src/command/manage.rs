@@ -34,7 +34,7 @@ pub fn list(recovery: &Recovery, all: bool) -> Result<bool> {
         .collect();
     sessions.sort_by_key(|session| session.verdict);
     sessions.truncate(recovery.settings.filter.limit.unwrap_or(usize::MAX));
-    recovery.launchers.prepare(&mut sessions);
+    recovery.prepare(&mut sessions);
     if recovery.flags.json {
         return print_json(&sessions);
     }
@@ -69,7 +69,7 @@ pub fn restore(recovery: &Recovery, names: &[String], directory: Option<&Path>) 
             session.details.cwd.clone_from(directory);
         }
     }
-    recovery.launchers.prepare(&mut sessions);
+    recovery.prepare(&mut sessions);
     if recovery.flags.json {
         return print_json(&sessions);
     }

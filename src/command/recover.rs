@@ -81,9 +81,17 @@ impl<'a> Recovery<'a> {
             .iter()
             .chain(plan.maybe.iter().filter(|_| self.flags.pick));
         offered.for_each(|session| self.launchers.ask_about(session.provider));
-        self.launchers
-            .prepare(plan.sessions.iter_mut().chain(&mut plan.maybe));
+        self.prepare(plan.sessions.iter_mut().chain(&mut plan.maybe));
         Ok(plan)
+    }
+
+    pub fn prepare<'s>(&self, sessions: impl IntoIterator<Item = &'s mut Session>) {
+        self.launchers.prepare(sessions);
+        if let Some(failure) = self.launchers.failure() {
+            self.ui.warn(&format!(
+                "{failure}; your aliases are not used, and tabs may stick in shell start-up"
+            ));
+        }
     }
 
     /// Returns the flag that opens the plan later, if it was saved.

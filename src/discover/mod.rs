@@ -252,7 +252,7 @@ fn survey_all(
         let begin = |account| Survey::begin(agent, account, machine, ledger);
         let mut surveys: Vec<_> = accounts.into_iter().map(begin).collect();
         surveys.par_iter_mut().for_each(Survey::list);
-        survey::drop_copies(&mut surveys);
+        survey::drop_copies(&mut surveys, ledger);
         if let Some(on_loss) = scope.on_loss
             && surveys
                 .iter()

@@ -114,6 +114,7 @@ fn note(ledger: &mut Ledger, found: &Found, machine: &Machine, witness: Option<W
         .is_none_or(|ending| matches!(ending.how, How::Killed | How::Vanished));
     let record = ledger.remember(session.provider, &session.id, memory);
     if is_news {
+        record.account = session.account.folder.to_string_lossy().into();
         record.size = has_not_exited.then_some(found.size);
     }
     if let Some(cwd) = &trace.cwd {

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use crate::agent::{Agent, Evidence, Inquiry, accounts, processes};
@@ -198,21 +199,31 @@ fn choose_by_time(newest_first: &[(Time, usize)], chosen: &mut [bool]) {
 }
 
 /// Leaves each session to the account that has most of it, so that a backup copy adds nothing.
-pub fn drop_copies(surveys: &mut [Survey]) {
+pub fn drop_copies(surveys: &mut [Survey], ledger: &Ledger) {
     if surveys.len() < 2 {
         return;
     }
-    let mut owners: HashMap<SessionId, (usize, (PathBuf, u64))> = HashMap::new();
+    let roots: Vec<_> = surveys
+        .iter()
+        .map(|survey| survey.account.root.canonicalize().ok())
+        .collect();
+    let mut owners: HashMap<SessionId, (usize, _)> = HashMap::new();
     for (index, survey) in surveys.iter().enumerate() {
+        // A copy has copied markers too. Only among accounts that share one folder do they tell.
+        let is_shared = roots.iter().filter(|root| **root == roots[index]).count() > 1;
         for transcript in &survey.transcripts {
-            // Where a session has several files, the later has the greater name.
-            let progress = (
-                PathBuf::from(transcript.path.file_prefix().unwrap_or_default()),
+            let record = ledger.get(survey.provider(), &transcript.id);
+            let claim = (
+                // Where a session has several files, the later has the greater name.
+                transcript.path.file_prefix().map(OsStr::to_owned),
                 transcript.size,
+                is_shared && survey.evidence.traces.contains_key(&transcript.id),
+                record
+                    .is_some_and(|record| survey.account.folder.to_str() == Some(&record.account)),
             );
             match owners.entry(transcript.id.clone()) {
-                Entry::Occupied(owner) if owner.get().1 >= progress => {}
-                entry => drop(entry.insert_entry((index, progress))),
+                Entry::Occupied(owner) if matches!(owner.get(), (_, known) if *known >= claim) => {}
+                entry => drop(entry.insert_entry((index, claim))),
             }
         }
     }

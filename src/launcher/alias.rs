@@ -76,7 +76,11 @@ fn invocation(lines: &[&str], program: &str, is_function: bool) -> Option<(Alias
                         .pop()
                         .is_some_and(|last| ["$@", "${@}", "$argv"].contains(&last.as_str()));
                 let is_direct = first != program || before.iter().any(|word| !is_assignment(word));
+                let is_literal = arguments
+                    .iter()
+                    .all(|word| !word.replace("$HOME", "").contains(['$', '`']));
                 if !forwards
+                    || !is_literal
                     || found
                         .replace((first.clone(), arguments, is_direct))
                         .is_some()
@@ -84,12 +88,23 @@ fn invocation(lines: &[&str], program: &str, is_function: bool) -> Option<(Alias
                     return None;
                 }
             }
+            // Another way to start it, or a change to its arguments.
+            _ if command
+                .iter()
+                .any(|word| [program, "--", "argv", "eval"].contains(&word.as_str())) =>
+            {
+                return None;
+            }
             // An alias's arguments go to its last command.
             _ if found.is_some() && !is_function => return None,
             [first, rest @ ..]
                 if ["export", "local", "declare", "typeset"].contains(&first.as_str()) =>
             {
                 assignments.extend(rest.iter().filter(|word| is_assignment(word)).cloned());
+            }
+            // As fish assigns; in the other shells `set` replaces the arguments.
+            [first, ..] if first == "set" && !lines.iter().any(|line| line.contains("$argv")) => {
+                return None;
             }
             [first, rest @ ..] if first == "set" => {
                 let named: Vec<_> = rest
@@ -162,7 +177,12 @@ mod tests {
             ("alias", "cc='gcc -Wall'"),
             ("alias", "cc='cd ~/work && claude'"),
             ("alias", "cc='claude; echo done'"),
+            ("alias", "cc='claude $FLAGS'"),
             ("function", "cc () {\n\tclaude\n}"),
+            (
+                "function",
+                "cc () {\n\tif true; then claude -x \"$@\"; fi\n\tclaude \"$@\"\n}",
+            ),
             (
                 "function",
                 "cc () {\n\tclaude \"$@\" --dangerously-skip-permissions\n}",

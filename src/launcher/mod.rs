@@ -62,7 +62,7 @@ impl<'a> Launchers<'a> {
 
     /// Starts asking in the background, unless this provider's launcher is given.
     pub fn ask_about(&self, provider: &str) {
-        if self.given(provider).is_some() {
+        if self.given(provider).is_some() || !self.shell.can_be_asked() {
             return;
         }
         self.started.call_once(|| {
@@ -73,10 +73,16 @@ impl<'a> Launchers<'a> {
     }
 
     /// Waits for the shell, if it was asked.
-    pub fn answers(&self) -> Option<Result<&Answers, &String>> {
+    fn answers(&self) -> Option<Result<&Answers, &String>> {
         self.started
             .is_completed()
             .then(|| self.answers.wait().as_ref())
+    }
+
+    /// Why the shell, having been asked, gave no answer.
+    pub fn failure(&self) -> Option<String> {
+        let error = self.answers()?.err()?;
+        Some(format!("the login shell gave no answer: {error}"))
     }
 
     /// The agent's program file, as the shell or else pfr finds it.
@@ -160,7 +166,8 @@ impl<'a> Launchers<'a> {
         } else {
             spec.program.to_owned()
         };
-        resume.is_missing = self.answers().is_some() && self.usual(spec).is_none();
+        resume.is_missing =
+            (answers.is_some() || !self.shell.can_be_asked()) && self.usual(spec).is_none();
         resume.launcher = selection + &name;
 
         let is_doubled =
@@ -203,6 +210,14 @@ impl<'a> Launchers<'a> {
         let mut path = None;
         for name in spec.alias.into_iter().chain([spec.program]) {
             let Some(alias) = alias::resolve(answers, name, spec.program) else {
+                if name == spec.program
+                    && alias::is_defined(answers, name)
+                    && self.program(spec).is_some()
+                {
+                    resume.passed_over.get_or_insert(format!(
+                        "your own {name} is passed over: pfr cannot tell what it adds"
+                    ));
+                }
                 continue;
             };
             let given = Given::parse(spec.flags, &alias.arguments);

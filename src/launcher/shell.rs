@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::system::environment::Environment;
@@ -86,13 +86,12 @@ impl Shell {
         }
     }
 
+    pub fn can_be_asked(&self) -> bool {
+        self.kind != Kind::Other
+    }
+
     /// Names with an underscore are variables, the rest commands.
     pub fn ask(&self, environment: &Environment, names: &[&str]) -> Result<Answers> {
-        ensure!(
-            self.kind != Kind::Other,
-            "{} is not bash, zsh or fish, so its aliases are not used",
-            self.path
-        );
         let mut command = self.command(environment);
         match self.kind {
             Kind::Fish => command.args(["-c", include_str!("probe.fish")]),
@@ -103,7 +102,7 @@ impl Shell {
             .args(names);
         let output = child::run(&mut command, "", PATIENCE)?.stdout;
         Answers::parse(&output)
-            .ok_or_else(|| anyhow::anyhow!("{} never got past its start-up files", self.path))
+            .with_context(|| format!("{} never got past its start-up files", self.path))
     }
 
     pub fn tab(&self, environment: &Environment, job: &Job) -> Command {

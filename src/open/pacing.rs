@@ -165,7 +165,8 @@ impl Opener<'_> {
             let known = ledger.of(session).map(|record| &record.memory);
             if !matches!(known, Some(Memory::Open { witness: Some(Witness::Hook), since, .. }) if *since >= slot.checked) {
                 let record = ledger.remember(session.provider, &session.id, Memory::Open { since, boot, witness: Some(Witness::Tab) });
-                record.cwd.clone_from(&session.details.cwd);
+                record.account = session.account.folder.to_string_lossy().into();
+record.cwd.clone_from(&session.details.cwd);
                 record.size = std::fs::metadata(&session.path).ok().map(|metadata| metadata.len());
                 (record.process, record.tab) = (None, follower.attempt.receipt().and_then(|receipt| receipt.tab));
                 (record.launch.pane, record.outside_tmux) = (None, false);

@@ -160,7 +160,7 @@ fn read(path: &Path, machine: &Machine) -> Option<Entry> {
             pane if pane.is_empty() => Place::OutsideTmux,
             pane => Place::Pane(pane),
         },
-        doubt: None,
+        ..Trace::default()
     };
     let readiness = match (wire.status.word(), wire.waiting_for.word()) {
         ("", _) => Readiness::NotYet,

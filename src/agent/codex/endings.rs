@@ -14,6 +14,8 @@ use crate::system::{DAY, Time, files};
 
 /// The daemon keeps a thread loaded for this long after its TUI has gone.
 const UNLOAD_DELAY: Time = 60.0;
+/// The log is written in batches, about ten seconds apart.
+const LOG_LAG: Time = 15.0;
 /// The log has whole seconds.
 const SLACK: Time = 1.5;
 /// A thread under a dead daemon that logged nothing for this long belongs to history.
@@ -25,11 +27,13 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
     let read = Log::open(&inquiry.account.folder)
         .and_then(|log| Reading::new(&log, inquiry).apply(evidence));
     // Threads that the log does not decide.
+    let last_sweep = last_sweep(inquiry, evidence);
     for transcript in inquiry.shortlist.iter().filter(|_| has_locks) {
         let swept = transcript.mtime >= evidence.complete_before;
         let trace = || Trace {
             sign: if swept { Sign::Unknown } else { Sign::Released },
             on_screen: locks::attached(inquiry.account, &transcript.id),
+            last_sweep: Some(last_sweep),
             doubt: swept.then(|| match &read {
                 Ok(()) => "its lock is gone and Codex's log does not say how it ended".into(),
                 Err(error) => {
@@ -46,6 +50,19 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
     if has_locks && evidence.complete_before <= 0.0 {
         evidence.otherwise.sign = Sign::Unknown;
     }
+}
+
+/// Only a Codex that opens a thread sweeps, and that leaves a lock, an attachment or a rollout.
+fn last_sweep(inquiry: &Inquiry, evidence: &Evidence) -> Time {
+    let locked = evidence.traces.values().filter_map(|trace| trace.opened);
+    let written = inquiry
+        .transcripts
+        .first()
+        .map(|transcript| transcript.mtime);
+    locked
+        .chain(written)
+        .chain(locks::last_new_thread(inquiry.account))
+        .fold(0.0, Time::max)
 }
 
 /// A daemon that is told to stop writes down the threads that it had loaded.
@@ -222,13 +239,21 @@ impl<'a> Reading<'a> {
         threads: &[(&Transcript, LastRows)],
     ) -> Result<Option<Ending>> {
         let client = self.log.client(&transcript.id, &rows.process)?;
-        let (machine, alive) = (self.inquiry.machine, is_alive(rows, self.inquiry));
+        let Inquiry {
+            account, machine, ..
+        } = *self.inquiry;
+        let alive = is_alive(rows, self.inquiry);
         let chatter = self.chatter(&rows.process)?;
         if let Some(at) = departure(chatter, client.as_ref(), attached) {
             return Ok(Some(Ending::exactly(How::Quit, at)));
         }
         let is_daemon = client.is_some_and(|client| client.remote)
             || !(chatter.is_tui || rollout::began_embedded(&transcript.path));
+        if is_daemon && alive {
+            // It has let the thread go, and the row that says so is not written yet.
+            let unloaded = locks::changed(account).filter(|time| machine.now - time < LOG_LAG);
+            return Ok(unloaded.map(|time| Ending::exactly(How::Exited, time - UNLOAD_DELAY)));
+        }
         let at = chatter.last_row.unwrap_or(rows.time).max(rows.time);
         // There is one daemon at a time, so this one was dead when the next shut a thread down.
         let successors = threads
@@ -239,7 +264,7 @@ impl<'a> Reading<'a> {
             .map(|other| other.time)
             .filter(|&time| time > at)
             .fold(machine.gone_by(at), Time::min);
-        Ok((is_daemon && !alive).then(|| Ending::between(How::Killed, at, by)))
+        Ok(is_daemon.then(|| Ending::between(How::Killed, at, by)))
     }
 
     fn chatter(&mut self, process: &str) -> Result<&Chatter> {

@@ -88,6 +88,15 @@ pub fn attached(account: &Account, thread: &SessionId) -> Option<Time> {
     files::modified(&account.folder.join(ATTACHMENTS).join(thread.as_str()))
 }
 
+pub fn last_new_thread(account: &Account) -> Option<Time> {
+    files::modified(&account.folder.join(ATTACHMENTS))
+}
+
+/// When a lock last came or went.
+pub fn changed(account: &Account) -> Option<Time> {
+    files::modified(&account.folder.join(FOLDER))
+}
+
 pub fn is_held(account: &Account, thread: &SessionId) -> bool {
     are_held(account, std::slice::from_ref(thread)) == [Some(true)]
 }
