@@ -1,10 +1,33 @@
 //! Tests of the binary, in a scratch HOME.
 
-#[allow(dead_code, unused_imports)]
 mod support;
 
+mod accounts;
+mod asking;
+mod claude_transcripts;
+mod codex_rollouts;
+mod commands;
+mod damage;
 mod demo;
+mod dialogs;
+mod doctor;
+mod flags;
+mod hook;
 mod install;
+mod kills;
+mod ledger;
+mod left_out;
+mod losses;
+mod manual;
+mod notify;
+mod opening;
 mod other_agents;
+mod plans;
+mod promises;
+mod python_faults;
+mod resume_command;
+mod running;
 mod setup;
 mod terminals;
+mod timing;
+mod watch;

@@ -30,7 +30,11 @@ impl Role {
             args: self.args.clone(),
             cwd: env::current_dir().unwrap_or_default(),
             pid: process::id().cast_signed(),
-            variables: env::vars().collect(),
+            variables: env::vars_os()
+                .filter_map(|(name, value)| {
+                    Some((name.into_string().ok()?, value.into_string().ok()?))
+                })
+                .collect(),
         };
         protocol::append(&self.folder.join(protocol::EVENTS), &event);
     }

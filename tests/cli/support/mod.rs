@@ -7,24 +7,29 @@ mod env;
 mod output;
 #[path = "../../stand_in/protocol.rs"]
 pub mod protocol;
+mod scenes;
 mod session;
 mod stand_ins;
+mod tab;
 mod terminals;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-pub use claude::Claude;
+pub use claude::{Claude, dead_pid};
 pub use codex::Codex;
 pub use codex_log::CodexLog;
 pub use env::TestEnv;
 pub use output::Output;
 pub use protocol::{Dialog, Event, Script, now};
+pub use rustix::process::Signal;
+pub use scenes::{session_end, session_start};
 pub use serde_json::{Value, json};
-pub use session::{Listing, Session};
-pub use stand_ins::Process;
-pub use terminals::{Fault, OpenedTab, Quirks};
+pub use session::{Listing, Session, assert_keys};
+pub use stand_ins::{Process, send};
+pub use terminals::{Fault, Quirks};
 
 pub const MINUTE: f64 = 60.0;
 pub const HOUR: f64 = 60.0 * MINUTE;
@@ -55,6 +60,14 @@ pub fn read(path: &Path) -> String {
 #[track_caller]
 pub fn read_json(path: &Path) -> Value {
     serde_json::from_str(&read(path)).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+pub fn mode(path: &Path) -> u32 {
+    fs::metadata(path).unwrap().permissions().mode() & 0o777
+}
+
+pub fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }
 
 pub fn mtime(path: &Path) -> f64 {

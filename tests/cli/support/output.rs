@@ -56,6 +56,12 @@ impl Output {
         self
     }
 
+    #[track_caller]
+    pub fn silent(self) -> Self {
+        assert!(self.stdout.is_empty() && self.stderr.is_empty(), "{self}");
+        self
+    }
+
     pub fn has(&self, phrase: &str) -> bool {
         let plain = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let printed = plain(&format!("{} {}", self.stdout, self.stderr));

@@ -37,6 +37,14 @@ impl Session {
     }
 }
 
+/// Asserts that an object has each of the keys, which are separated by white space.
+#[track_caller]
+pub fn assert_keys(object: &Value, keys: &str) {
+    for key in keys.split_whitespace() {
+        assert!(object.get(key).is_some(), "no {key} in {object:#}");
+    }
+}
+
 /// The discovery as `--json` prints it, a plan or a report.
 pub struct Listing(pub Value);
 
@@ -91,6 +99,42 @@ impl Listing {
             Some(entry) => entry,
             None => panic!("{} is not in {:#}", session.path.display(), self.0),
         }
+    }
+
+    /// The words of the session's `resume_cmd`, with `ID` for its id.
+    #[track_caller]
+    pub fn command(&self, session: &Session) -> String {
+        let words = shlex::split(self.entry(session)["resume_cmd"].as_str().unwrap());
+        words.unwrap().join(" ").replace(&session.id, "ID")
+    }
+
+    /// Asserts that the session's field, a text or a list of texts, has `phrase` in any letter case.
+    #[track_caller]
+    pub fn mentions(&self, session: &Session, field: &str, phrase: &str) -> &Self {
+        let entry = self.entry(session);
+        let text = entry[field].to_string().to_lowercase();
+        assert!(
+            text.contains(&phrase.to_lowercase()),
+            "no {phrase:?} in {field} of {entry:#}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn flags(&self, session: &Session) -> &Self {
+        let entry = self.entry(session);
+        assert!(entry["problems"][0].is_string(), "no problem in {entry:#}");
+        self
+    }
+
+    /// Asserts a session's `state` in a report.
+    #[track_caller]
+    pub fn state(&self, session: &Session, state: &str) -> &Self {
+        let entry = self.entry(session);
+        assert_eq!(entry["state"], state, "{entry:#}");
+        let verified = ["ready", "running", "already_running"].contains(&state);
+        assert_eq!(entry["verified"], verified, "{entry:#}");
+        self
     }
 
     #[track_caller]

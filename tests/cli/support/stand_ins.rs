@@ -98,6 +98,10 @@ impl TestEnv {
     }
 }
 
+pub fn send(pid: u32, signal: Signal) {
+    rustix::process::kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal).unwrap();
+}
+
 /// A program in the background, with its output discarded. Dropping it kills it.
 pub struct Process(pub Child);
 
@@ -117,8 +121,12 @@ impl Process {
     /// Sends a signal and waits for the end. An agent takes `USR1` for a typed `/exit`.
     #[track_caller]
     pub fn end(mut self, signal: Signal) -> ExitStatus {
-        rustix::process::kill_process(Pid::from_child(&self.0), signal).unwrap();
+        self.signal(signal);
         self.wait()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        send(self.pid(), signal);
     }
 
     #[track_caller]
@@ -132,5 +140,35 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
+    }
+}
+
+impl Script {
+    pub fn failing(message: &str) -> Self {
+        Self {
+            error: Some(message.into()),
+            ..Self::default()
+        }
+    }
+
+    pub fn showing(text: &str) -> Self {
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn parked(dialog: Dialog) -> Self {
+        Self {
+            dialog: Some(dialog),
+            ..Self::default()
+        }
+    }
+
+    pub fn held_until(file: &Path) -> Self {
+        Self {
+            wait_for: Some(file.into()),
+            ..Self::default()
+        }
     }
 }

@@ -3,7 +3,8 @@
 #[path = "../../stand_in/terminals/record.rs"]
 mod record;
 
-pub use record::{Fault, OpenedTab, Quirks};
+use record::OpenedTab;
+pub use record::{Fault, Quirks};
 
 use super::*;
 

@@ -1,0 +1,75 @@
+//! Sessions under several account folders.
+
+use crate::support::*;
+
+#[test]
+fn each_session_is_resumed_under_the_account_that_holds_it() {
+    let mut env = TestEnv::with_tmux();
+    let sessions = [
+        env.claude("app").killed(),
+        env.claude("app").account(".claude-work").killed(),
+        env.claude("app").account("set").killed(),
+        env.codex("app").killed(),
+        env.codex("app").account(".codex-personal").killed(),
+    ];
+    env.set("CLAUDE_CONFIG_DIR", &sessions[2].account);
+    env.pfr("-y").success();
+    let accounts = sessions.each_ref().map(|session| {
+        let variables = env.launch(session).variables;
+        let variable = if session.agent == "claude" {
+            "CLAUDE_CONFIG_DIR"
+        } else {
+            "CODEX_HOME"
+        };
+        variables.get(variable).map(Into::into)
+    });
+    // Naming ~/.claude would make Claude look for .claude.json inside it.
+    assert_eq!(accounts[0], None);
+    for index in [1, 2, 4] {
+        assert_eq!(accounts[index], Some(sessions[index].account.clone()));
+    }
+}
+
+#[test]
+fn root_flags_repeat_and_the_ledger_remembers_the_accounts() {
+    let env = TestEnv::new();
+    let sessions = ["one", "two"].map(|account| env.claude("app").account(account).killed());
+    env.discover("--claude-root one/projects --claude-root two/projects")
+        .offers(&sessions);
+    env.discover("").offers(&sessions);
+}
+
+#[test]
+fn a_backup_copy_of_an_account_adds_nothing() {
+    let env = TestEnv::new();
+    let [lost, quit_since] = env.lost();
+    let copy = ["-Rp", ".claude", ".claude-backup"];
+    env.run(env.program("cp").args(copy), "").success();
+    quit_since.sweep(env.boot - 10.0);
+    env.claude("job-1")
+        .id(&quit_since.id)
+        .at(env.boot - 10.0)
+        .quit();
+    let found = env.discover("");
+    found.offers([&lost]).maybe([]);
+    assert_eq!(found.entry(&lost)["path"], json!(lost.path));
+}
+
+#[test]
+fn a_logged_out_account_stops_its_own_launches_and_no_others() {
+    let env = TestEnv::with_tmux();
+    let fine = [env.claude("app").killed(), env.codex("app").killed()];
+    let out = [(); 3].map(|()| env.claude("app").account(".claude-work").killed());
+    write(&out[0].account.join(protocol::LOGIN), "out");
+    write(&fine[1].account.join(protocol::LOGIN), "unclear");
+    env.pfr("-y").exits(1).says("log");
+    let report = env.report();
+    report
+        .state(&fine[0], "ready")
+        .state(&fine[1], "ready")
+        .has("verified", 2);
+    assert!(out.iter().flat_map(|session| env.launches(session)).count() <= 1);
+    for session in &out {
+        report.mentions(session, "detail", "log");
+    }
+}

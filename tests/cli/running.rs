@@ -1,0 +1,77 @@
+//! Telling a session that is on screen from one that only looks so.
+
+use crate::support::*;
+
+#[test]
+fn a_marker_whose_pid_went_to_another_process_is_stale() {
+    let env = TestEnv::new();
+    let pid = std::process::id();
+    let lost = env.claude("app").marker(json!({"pid": pid})).killed();
+    change_folder(&lost.account.join("sessions"), lost.started, || {
+        let reused = lost.marker.with_file_name(format!("{pid}.json"));
+        std::fs::rename(&lost.marker, reused).unwrap();
+    });
+    env.discover("").offers([&lost]).has("skipped_running", 0);
+}
+
+#[test]
+fn only_an_agents_own_command_line_counts() {
+    let mut env = TestEnv::new();
+    let [lost] = env.lost();
+    let lines = [
+        format!("vim {}", lost.path.display()),
+        format!("grep claude --resume {}", lost.id),
+        format!("bash -lic claude --resume {}", lost.id),
+    ];
+    env.process_table(&lines.each_ref().map(String::as_str));
+    env.discover("").offers([&lost]);
+}
+
+#[test]
+fn the_marker_beats_a_command_line_that_names_the_session_before_a_clear() {
+    let env = TestEnv::new();
+    let [named, shown] = env.lost();
+    env.discover("");
+    let agent = env.start_agent(&named, &["--resume", &named.id]);
+    let marker = named.marker.with_file_name(format!("{}.json", agent.pid()));
+    write(&marker, read(&marker).replace(&named.id, &shown.id));
+    let found = env.discover("--force-reopen");
+    assert_eq!(found.entry(&shown)["is_running"], true);
+    found.has("skipped_running", 0);
+    env.discover("").has("skipped_running", 1);
+}
+
+#[test]
+fn probing_a_held_lock_leaves_it_in_place() {
+    let env = TestEnv::new();
+    let thread = env.codex("app").killed();
+    let _agent = env.start_agent(&thread, &[]);
+    env.discover("")
+        .offers([])
+        .maybe([])
+        .has("skipped_running", 1);
+    assert!(
+        std::fs::File::open(&thread.marker)
+            .unwrap()
+            .try_lock()
+            .is_err()
+    );
+}
+
+#[test]
+fn a_thread_that_the_daemon_holds_is_running_only_while_a_tui_is_left() {
+    let mut env = TestEnv::new().long_up();
+    let thread = env
+        .codex("app")
+        .at(now() - MINUTE)
+        .prompt("a long job")
+        .killed();
+    let daemon = env.start_daemon(&[&thread]);
+    env.codex_log_of(daemon.pid()).loaded(&thread);
+    let serving = "codex app-server --listen unix:// --managed-daemon";
+    env.process_table(&[serving, "codex"]);
+    env.discover("").offers([]).has("skipped_running", 1);
+    env.codex_log_of(daemon.pid()).reset(now());
+    env.process_table(&[serving]);
+    env.discover("").offers([&thread]).has("mode", "hangup");
+}

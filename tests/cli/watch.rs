@@ -1,0 +1,156 @@
+//! `pfr watch`, and what `--revive` does and leaves alone.
+
+use crate::support::*;
+
+/// Starts the watcher and returns once it has recorded these sessions.
+fn watch(env: &TestEnv, flags: &str, sessions: &[&Session]) -> Process {
+    let watcher = Process::start(&mut env.command(&format!("watch {flags}")));
+    let has_all = || sessions.iter().all(|session| env.has_stored(&session.id));
+    wait_until("the watcher has seen the sessions", has_all);
+    watcher
+}
+
+fn open(env: &TestEnv) -> (Session, Process) {
+    let session = env.claude("app").at(now()).written();
+    let agent = env.start_agent(&session, &[]);
+    (session, agent)
+}
+
+fn wait_until_revived(env: &TestEnv, session: &Session, times: usize) {
+    let is_back = || {
+        env.events_of(session)
+            .iter()
+            .filter(|event| event.what == "ready")
+            .count()
+            == times
+    };
+    wait_until("the session is back", is_back);
+}
+
+fn wait_until_notified(env: &TestEnv, phrase: &str) {
+    let has_phrase = |call: &Event| call.args[1].contains(phrase);
+    wait_until("the user is told", || {
+        env.calls("notifier").iter().any(has_phrase)
+    });
+}
+
+#[test]
+fn at_start_it_saves_the_markers_and_notifies_once_and_opens_nothing() {
+    let env = TestEnv::with_tmux();
+    let lost = [
+        env.claude("app").at(env.boot - 3.0 * DAY).killed(),
+        env.codex("app").killed(),
+    ];
+    let watcher = watch(&env, "--revive", &lost.each_ref());
+    wait_until_notified(&env, "2 session(s) ready");
+    lost.iter().for_each(|session| session.sweep(now()));
+    let (later, _agent) = open(&env);
+    wait_until("it has looked again", || env.has_stored(&later.id));
+    watcher.end(Signal::TERM);
+    env.pfr("--notify").success();
+    assert_eq!(env.calls("notifier").len(), 1);
+    assert!(env.tabs().is_empty());
+    env.discover("").offers(&lost);
+}
+
+#[test]
+fn a_second_watcher_ends_at_once() {
+    let env = TestEnv::new();
+    let (session, _agent) = open(&env);
+    let mut first = watch(&env, "", &[&session]);
+    env.pfr("watch").says("already");
+    assert!(first.is_alive());
+}
+
+#[test]
+fn what_it_saw_open_survives_a_cut_and_a_sweep_with_its_launch_flags() {
+    let mut env = TestEnv::new();
+    let claude = env.claude("app").at(now()).written();
+    let codex = env.codex("app").at(env.boot - 9.0 * DAY).written();
+    let agents = [
+        env.start_agent(&claude, &["--add-dir", "/usr"]),
+        env.start_agent(&codex, &["-p", "work", "resume", &codex.id]),
+    ];
+    let _watcher = watch(&env, "", &[&claude, &codex]);
+    env.power_cut();
+    drop(agents);
+    for folder in [".claude/sessions", ".codex/thread-writer-locks"] {
+        std::fs::remove_dir_all(env.home.join(folder)).unwrap();
+        std::fs::create_dir(env.home.join(folder)).unwrap();
+    }
+    let found = env.discover("");
+    found.offers([&claude, &codex]).has("confidence", "high");
+    found
+        .mentions(&claude, "resume_cmd", "--add-dir")
+        .mentions(&codex, "resume_cmd", "work");
+}
+
+#[test]
+fn a_dead_terminal_is_notified_and_its_sessions_are_kept() {
+    let env = TestEnv::new();
+    let (sessions, agents): (Vec<_>, Vec<_>) = (0..5).map(|_| open(&env)).unzip();
+    let _watcher = watch(&env, "", &sessions.iter().collect::<Vec<_>>());
+    agents.iter().for_each(|agent| agent.signal(Signal::HUP));
+    wait_until_notified(&env, "5 session(s) ready");
+    env.discover("").offers(&sessions);
+}
+
+#[test]
+fn only_a_session_that_was_killed_is_revived() {
+    let env = TestEnv::with_tmux();
+    let [(quit, a), (closed, b), (silent, c), (killed, d)] = [(); 4].map(|()| open(&env));
+    let _watcher = watch(&env, "--revive", &[&quit, &closed, &silent, &killed]);
+    a.end(Signal::USR1);
+    b.end(Signal::HUP);
+    c.signal(Signal::STOP);
+    d.end(Signal::KILL);
+    wait_until_revived(&env, &killed, 1);
+    env.pfr(&format!("restore {}", killed.id)).success();
+    assert_eq!(env.tabs().len(), 1);
+    assert!(env.has_stored("reviv"), "the decision is logged");
+}
+
+#[test]
+fn after_three_deaths_it_gives_up_and_says_so() {
+    let env = TestEnv::with_tmux();
+    let (session, agent) = open(&env);
+    let _watcher = watch(&env, "--revive", &[&session]);
+    agent.end(Signal::KILL);
+    for times in 1..=2 {
+        wait_until_revived(&env, &session, times);
+        // Waits for the watcher's lock, and so for the end of its verification.
+        env.pfr(&format!("restore {}", session.id)).success();
+        env.end_agent(&session, Signal::KILL);
+    }
+    wait_until_notified(&env, "up");
+    assert_eq!(env.launches(&session).len(), 2);
+}
+
+#[test]
+fn a_paused_watcher_revives_nothing_until_it_is_unpaused() {
+    let env = TestEnv::with_tmux();
+    let [(paused, first), (armed, second)] = [(); 2].map(|()| open(&env));
+    let _watcher = watch(&env, "--revive", &[&paused, &armed]);
+    env.pfr("watch --pause").success();
+    first.end(Signal::KILL);
+    wait_until("the death is logged", || env.has_stored("is paused"));
+    assert!(env.tabs().is_empty());
+    env.pfr("watch --unpause").success();
+    second.end(Signal::KILL);
+    wait_until_revived(&env, &armed, 1);
+}
+
+#[test]
+fn a_codex_tab_that_was_closed_is_not_revived() {
+    let env = TestEnv::with_tmux();
+    let thread = env.codex("app").killed();
+    env.pfr("-y").success();
+    let (killed, agent) = open(&env);
+    let _watcher = watch(&env, "--revive", &[&thread, &killed]);
+    send(env.tabs()[0].pid, Signal::HUP);
+    env.wait_until_ended(&thread);
+    agent.end(Signal::KILL);
+    wait_until_revived(&env, &killed, 1);
+    env.pfr(&format!("restore {}", killed.id)).success();
+    assert_eq!(env.tabs().len(), 2);
+}
