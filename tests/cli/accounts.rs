@@ -73,3 +73,18 @@ fn a_logged_out_account_stops_its_own_launches_and_no_others() {
         report.mentions(session, "detail", "log");
     }
 }
+
+#[test]
+fn accounts_that_share_their_transcripts_are_told_apart_by_the_markers() {
+    let env = TestEnv::new();
+    let own = env.claude("app").killed();
+    let work = env.home.join(".claude-work");
+    std::fs::create_dir(&work).unwrap();
+    std::os::unix::fs::symlink("../.claude/projects", work.join("projects")).unwrap();
+    let shared = env.claude("app").account(".claude-work").killed();
+    let found = env.discover("");
+    found
+        .offers([&own, &shared])
+        .mentions(&shared, "resume_cmd", ".claude-work");
+    assert!(found.command(&own).starts_with("claude "));
+}

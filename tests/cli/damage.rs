@@ -372,6 +372,17 @@ fn an_rc_file_that_prints_a_banner_or_changes_directory_changes_nothing() {
 }
 
 #[test]
+fn an_rc_file_that_hangs_costs_only_the_aliases() {
+    let env = TestEnv::new();
+    let [lost] = env.lost();
+    env.write(".bashrc", "alias cc=claude\nsleep 600\n");
+    env.pfr("-n")
+        .success()
+        .says(&format!("claude --resume {}", lost.id))
+        .says("shell");
+}
+
+#[test]
 fn a_closed_stdout_ends_the_run_quietly() {
     let env = TestEnv::new();
     env.lost::<3>();
@@ -417,6 +428,31 @@ fn a_compressed_rollout_that_unpacks_to_8_gb_costs_no_other_session() {
         huge.edit(|bytes| *bytes = frame.concat());
         fs::rename(&huge.path, huge.path.with_extension("jsonl.zst")).unwrap();
         discover(&env).mentions(&healthy, "preview", "tidy");
+    }
+}
+
+#[test]
+fn absurd_times_in_markers_and_records_are_survived() {
+    for time in [
+        json!(1e308),
+        json!(-1e308),
+        json!(u64::MAX),
+        json!(0),
+        json!("soon"),
+    ] {
+        let env = TestEnv::new();
+        let fields = json!({"startedAt": time, "updatedAt": time, "statusUpdatedAt": time});
+        let odd = env
+            .claude("app")
+            .envelope(json!({"timestamp": "+262142-12-31T23:59:59Z"}));
+        odd.marker(fields).killed();
+        let exit = json!({"type": "cost-state", "startTime": time, "totalDuration": time});
+        env.claude("app").turn("hello").record(exit).written();
+        let [healthy] = env.lost();
+        for _ in 0..2 {
+            discover(&env).mentions(&healthy, "verdict", "lost");
+        }
+        env.pfr("list --all").success().lacks("ledger.json");
     }
 }
 

@@ -148,7 +148,7 @@ fn a_start_up_dialog_is_named_and_never_answered_and_holds_up_nobody() {
             .mentions(session, "detail", name);
         assert_eq!(seen(&env, session, "key "), [""; 0], "{name}");
     }
-    env.pfr("--last-plan -y");
+    env.pfr("PFR_VERIFY_TIMEOUT=1 --last-plan -y").exits(1);
     parked
         .iter()
         .for_each(|(_, session)| drop(env.launch(session)));

@@ -68,6 +68,14 @@ fn headless_runs_and_cursors_payloads_are_ignored() {
 }
 
 #[test]
+fn an_end_without_a_start_does_not_revive_a_closed_session() {
+    let env = TestEnv::new();
+    let closed = env.claude("app").at(env.boot - DAY).quit();
+    env.hook(&closed, dead_pid(), "", session_end("other"));
+    env.discover("").offers([]);
+}
+
+#[test]
 fn it_is_silent_and_exits_0_whatever_happens() {
     let env = TestEnv::new();
     let escaping = merged(

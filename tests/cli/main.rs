@@ -31,3 +31,4 @@ mod setup;
 mod terminals;
 mod timing;
 mod watch;
+mod wording;

@@ -116,8 +116,8 @@ fn when_the_agent_ends_the_tab_is_at_a_prompt_in_its_directory() {
 #[test]
 fn windows_and_drivers_are_chosen_by_flag_or_variable() {
     let cases = [
-        ("--driver ghostty", "ghostty", "tab"),
-        ("PFR_DRIVER=ghostty --windows", "ghostty", "window"),
+        ("--driver wezterm", "wezterm", "tab"),
+        ("PFR_DRIVER=wezterm --windows", "wezterm", "window"),
         ("PFR_OPEN_MODE=window --api", "api", "window"),
         (
             "PFR_OPEN_MODE=window --ui --tabs --delay 0.01 --settle 0.01",

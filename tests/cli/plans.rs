@@ -45,6 +45,9 @@ const PYTHON_PLAN: &str = include_str!("data/python-plan.json");
 fn a_plan_of_the_python_pfr_is_opened() {
     let mut env = TestEnv::with_tmux();
     let plan = PYTHON_PLAN.replace("/home/u", env.home.to_str().unwrap());
+    // Ids of its own, so that another run of the tests does not show as these sessions running.
+    let unique = |plan: String, part| plan.replace(part, &uuid::Uuid::new_v4().to_string()[..8]);
+    let plan = ["01a2d4f0", "5dae6bc9"].into_iter().fold(plan, unique);
     let mut plan = Listing(serde_json::from_str(&plan).unwrap());
     env.boot_at(plan["boot_time"].as_f64().unwrap());
     let ids = plan.ids("sessions");

@@ -324,6 +324,24 @@ fn continue_interrupted_prompts_only_the_sessions_that_died_in_mid_turn() {
 }
 
 #[test]
+fn a_function_named_after_the_agent_cannot_widen_permissions_however_it_is_written() {
+    for body in [
+        "command claude --dangerously-skip-permissions \"$@\"",
+        "command claude \"$@\" --dangerously-skip-permissions",
+        "local flags=--dangerously-skip-permissions; command claude $flags \"$@\"",
+        "set -- --dangerously-skip-permissions \"$@\"; command claude \"$@\"",
+        "if true; then command claude --dangerously-skip-permissions \"$@\"; fi",
+    ] {
+        let env = TestEnv::with_tmux();
+        let [lost] = env.lost();
+        env.write(".bashrc", format!("claude() {{ {body}; }}\n"));
+        env.pfr("-y").success();
+        let args = env.launch(&lost).args.join(" ");
+        assert!(!args.contains("dangerously"), "{body}");
+    }
+}
+
+#[test]
 fn an_old_read_only_thread_does_not_come_back_able_to_write() {
     let env = TestEnv::new();
     let policy = json!({"sandbox_policy": {"type": "read-only"}});
