@@ -33,7 +33,9 @@ fi
 
 for agent in "${agents[@]}"; do
   if ! grep -qsF "\"version\": \"${agent##*@}\"" "$prefix/node_modules/${agent%@*}/package.json"; then
-    npm install --prefix "$prefix" --save-exact --no-audit --no-fund "${agents[@]}"
+    npm install --prefix "$prefix" --save-exact --no-audit --no-fund --ignore-scripts "${agents[@]}"
+    # The one install script that is needed: it links Claude Code's native binary into place.
+    (cd "$prefix/node_modules/@anthropic-ai/claude-code" && node install.cjs)
     break
   fi
 done

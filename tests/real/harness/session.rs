@@ -96,12 +96,16 @@ impl Machine {
 }
 
 impl<'m> Session<'m> {
-    /// The tmux tabs that show this conversation above the agent's prompt.
-    pub fn tabs(&self) -> Vec<Tab<'m>> {
+    /// A regular expression for a screen with this conversation above the agent's prompt.
+    pub fn on_screen(&self) -> String {
         let (prompt, ready) = (regex::escape(&self.prompt), self.agent.ready);
-        let conversation = format!(r"{prompt}[\s\S]*{REPLY}[\s\S]*(?:{ready})");
+        format!(r"{prompt}[\s\S]*{REPLY}[\s\S]*(?:{ready})")
+    }
+
+    /// The tmux tabs that show it.
+    pub fn tabs(&self) -> Vec<Tab<'m>> {
         let mut tabs = self.machine.tabs();
-        tabs.retain(|tab| tab.shows(&conversation));
+        tabs.retain(|tab| tab.shows(&self.on_screen()));
         tabs
     }
 
