@@ -2,5 +2,12 @@
 
 pub mod harness;
 
+mod choosing;
+mod dialogs;
+mod losses;
 mod other_agents;
+mod pace;
+mod panes;
+mod shells;
 mod terminals;
+mod watch;

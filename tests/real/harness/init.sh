@@ -16,5 +16,5 @@ mkdir -m 700 /tmp/run
 echo up
 
 while read -r _; do
-  kill -TERM -1 || true
+  kill -TERM -1 2>/dev/null || true
 done

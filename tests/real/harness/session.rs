@@ -162,7 +162,10 @@ impl<'m> Session<'m> {
     pub fn age(&self, minutes: i64) {
         let by = chrono::TimeDelta::minutes(minutes);
         let stamp = Regex::new(r#""timestamp":"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)"#).unwrap();
-        let modified = fs::metadata(&self.transcript).unwrap().modified().unwrap();
+        let modified = wait_for("the turn's last records are written", || {
+            let modified = fs::metadata(&self.transcript).unwrap().modified().unwrap();
+            (modified.elapsed().ok()?.as_secs() >= 2).then_some(modified)
+        });
         let text = self.machine.read(&self.transcript);
         let aged = stamp.replace_all(&text, |found: &regex::Captures| {
             let time: chrono::NaiveDateTime = found[1].parse().unwrap();
