@@ -111,7 +111,7 @@ fn recover(recovery: &Recovery, yes: bool) -> Result<bool> {
     let plan = recovery.plan()?;
     let saved = recovery.save(&plan)?;
     if recovery.flags.json {
-        ui::print_json(&plan.json()?);
+        ui::print_json(&plan)?;
         return Ok(true);
     }
     recovery.show(&plan);

@@ -275,3 +275,7 @@ pub fn is_setting(text: &str) -> bool {
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "._-:/@+[]".contains(c))
 }
+
+pub fn is_directory_name(text: &str) -> bool {
+    text.starts_with('/') && !text.contains('\0')
+}

@@ -47,7 +47,9 @@ pub fn with_root(agent: &dyn Agent, root: &Path, home: &Path) -> Account {
 
 pub fn holding(agent: &dyn Agent, transcript: &Path, home: &Path) -> Account {
     let mut folders = transcript.ancestors().skip(1);
-    match folders.find(|folder| folder.ends_with(agent.spec().transcripts)) {
+    let root = folders.find(|folder| folder.ends_with(agent.spec().transcripts));
+    // An agent pointed at a folder that is gone would set up a new account there.
+    match root.filter(|root| root.parent().is_some_and(Path::is_dir)) {
         Some(root) => with_root(agent, root, home),
         None => in_folder(agent, &home.join(agent.spec().folder), home),
     }

@@ -67,12 +67,10 @@ pub fn run(recovery: &Recovery) -> Result<bool> {
         .filter(|check| check.status == Status::Fail)
         .count();
     if recovery.flags.json {
-        ui::print_json(
-            &(serde_json::to_string_pretty(&Health {
-                healthy: failures == 0,
-                checks,
-            })? + "\n"),
-        );
+        ui::print_json(&Health {
+            healthy: failures == 0,
+            checks,
+        })?;
     } else {
         show(&checks, recovery.ui.width(&Term::stdout()));
         match failures {

@@ -212,6 +212,5 @@ fn print_json(sessions: &[Session]) -> Result<bool> {
     struct Listing<'a> {
         sessions: &'a [Session],
     }
-    ui::print_json(&(serde_json::to_string_pretty(&Listing { sessions })? + "\n"));
-    Ok(true)
+    ui::print_json(&Listing { sessions }).map(|()| true)
 }

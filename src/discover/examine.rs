@@ -9,7 +9,7 @@ use super::survey::{self, Strength, Survey};
 use crate::cluster::{Case, shortlist};
 use crate::evidence::{How, Memory, Place, Sign, Trace};
 use crate::ledger::{Ledger, Record};
-use crate::session::{Details, Origin, Problem, Session, SessionId, Transcript};
+use crate::session::{Details, Origin, Problem, Session, SessionId, Transcript, is_directory_name};
 use crate::settings::Settings;
 use crate::system::Time;
 use crate::system::machine::Machine;
@@ -164,6 +164,9 @@ impl Examiner<'_> {
             };
             let recorded = record.filter(is_current).map(|record| record.cwd.clone());
             details.cwd = trace.cwd.clone().or(recorded).unwrap_or(details.cwd);
+            if !is_directory_name(&details.cwd) {
+                details.cwd.clear();
+            }
             details.origin = trace
                 .origin
                 .filter(|_| details.origin != Origin::Subagent)

@@ -10,7 +10,9 @@ use super::{Plan, SCHEMA_VERSION};
 use crate::agent::{self, accounts};
 use crate::confidence::{Level, Mode};
 use crate::discover::{self, Discovery, Scope};
-use crate::session::{Details, Problem, Session, SessionId, Transcript, Verdict, is_setting};
+use crate::session::{
+    Details, Problem, Session, SessionId, Transcript, Verdict, is_directory_name, is_setting,
+};
 use crate::settings::Settings;
 use crate::system::machine::Machine;
 use crate::system::{DAY, Time, files};
@@ -62,6 +64,8 @@ struct WireSession {
     restores_settings: bool,
     #[serde(default)]
     evidence: Vec<String>,
+    #[serde(default)]
+    problems: Vec<String>,
 }
 
 /// Also returns the discovery that it was checked against.
@@ -151,6 +155,15 @@ fn update(session: &mut Session, discovery: &Discovery, planned_at: Time) -> boo
     let Some(found) = discovery.get(session.provider, &session.id) else {
         return true;
     };
+    // A transcript moves when its session enters a worktree, or is compressed.
+    if !session.path.exists() {
+        let now = found.session.clone();
+        session.details = Details {
+            cwd: std::mem::take(&mut session.details.cwd),
+            ..now.details
+        };
+        (session.path, session.account) = (now.path, now.account);
+    }
     session.is_running = found.session.is_running;
     session.launch = found.session.launch.clone();
     !found
@@ -236,14 +249,14 @@ impl WireSession {
             "provider {:?} is not one that pfr knows",
             self.provider
         );
-        // An agent takes anything else for a search term, or for a place in a list.
+        // A damaged transcript can have lost most of its id, and must not cost the whole plan.
         ensure!(
-            SessionId::uuid(self.session_id.as_str()).is_some(),
+            self.has_whole_id() || !self.problems.is_empty(),
             "session_id is not a UUID"
         );
         let cwd = &self.cwd;
         ensure!(
-            (cwd.is_empty() || cwd.starts_with('/')) && !cwd.contains('\0'),
+            cwd.is_empty() || is_directory_name(cwd),
             "cwd is not an absolute path"
         );
         for (name, value) in [("model", &self.model), ("effort", &self.effort)] {
@@ -253,6 +266,11 @@ impl WireSession {
             );
         }
         Ok(())
+    }
+
+    /// An agent takes anything else for a search term, or for a place in a list.
+    fn has_whole_id(&self) -> bool {
+        SessionId::uuid(self.session_id.as_str()).is_some()
     }
 
     /// Settings come from the transcript, which has what the Python pfr's plans leave out.
@@ -278,6 +296,11 @@ impl WireSession {
             (&mut details.effort, &self.effort),
         ] {
             agent::jsonl::fill(slot, || text::one_line(planned));
+        }
+        if !self.has_whole_id() {
+            details
+                .problems
+                .push(Problem::blocking("its id is incomplete"));
         }
         let account = accounts::holding(agent, &self.path, &settings.home);
         Some(Session {

@@ -117,7 +117,7 @@ impl Plan {
         self.sessions = sessions;
     }
 
-    pub fn json(&self) -> Result<String> {
+    fn json(&self) -> Result<String> {
         Ok(serde_json::to_string_pretty(self)? + "\n")
     }
 

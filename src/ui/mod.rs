@@ -11,7 +11,9 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 use console::{Term, measure_text_width, style};
+use serde::Serialize;
 
 use crate::system::environment::Environment;
 use crate::system::files;
@@ -127,7 +129,8 @@ pub fn print(text: &str) {
 }
 
 /// JSON escapes the C0 controls by itself, but not the rest of what a terminal obeys.
-pub fn print_json(json: &str) {
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value)? + "\n";
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
         match c {
@@ -137,7 +140,12 @@ pub fn print_json(json: &str) {
             _ => safe.push(c),
         }
     }
-    print(&safe);
+    match io::stdout().write_all(safe.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error).context("could not write to stdout")
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Breaks at spaces, and within a word only if it is wider than a line.

@@ -53,6 +53,7 @@ pub fn show(ui: &Ui, plan: &Plan) {
 pub fn nothing_lost(plan: &Plan) -> String {
     let start = match plan.is_partial {
         true => "No lost session was found, but pfr could not check everything",
+        false if !plan.running.is_empty() => "The plan has nothing left to open",
         false => "Nothing was lost",
     };
     let mut notes = Vec::new();

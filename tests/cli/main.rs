@@ -13,6 +13,7 @@ mod dialogs;
 mod doctor;
 mod flags;
 mod hook;
+mod imports;
 mod install;
 mod kills;
 mod ledger;

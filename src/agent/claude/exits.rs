@@ -12,7 +12,7 @@ use crate::agent::jsonl::{self, Field, Lines, Next};
 use crate::agent::{Evidence, Inquiry};
 use crate::evidence::{Ending, How, Sign, Trace};
 use crate::session::{SessionId, Transcript};
-use crate::system::{Time, files};
+use crate::system::{DAY, Time, files};
 
 /// Two accounts of one moment differ by less.
 const SLACK: Time = 3.0;
@@ -264,8 +264,9 @@ fn exit(
     }
     let (earlier, next_record) = earlier_run(lines, cost);
     let last_run = earlier.map(|earlier| cost.duration - earlier.duration);
+    // Where the search gave out, only a pause of over a day between runs could mislead.
     let is_first_run = earlier.is_none()
-        && lines.size <= EARLIER_RUN
+        && (lines.size <= EARLIER_RUN || mtime - earliest > DAY)
         && stated.is_some_and(|time| time + SLACK >= earliest);
     let latest = match (last_run, next_record) {
         _ if is_first_run => earliest,
@@ -310,7 +311,14 @@ fn timestamp(line: &[u8]) -> Option<Time> {
 
 /// `history.jsonl` logs a typed `/exit`, but neither Ctrl-D nor a signal.
 fn mark_typed_exits(inquiry: &Inquiry, traces: &mut HashMap<SessionId, Trace>) {
-    let exit_time = |trace: &Trace| match trace.sign {
+    let written: HashMap<_, _> = inquiry
+        .shortlist
+        .iter()
+        .map(|transcript| (&transcript.id, transcript.mtime))
+        .collect();
+    let exit_time = |id: &SessionId, trace: &Trace| match trace.sign {
+        // Some versions keep markers and write no exit record.
+        Sign::Unfinished { .. } => written.get(id).copied(),
         Sign::Ended(Ending {
             how: How::Exited,
             at,
@@ -318,7 +326,11 @@ fn mark_typed_exits(inquiry: &Inquiry, traces: &mut HashMap<SessionId, Trace>) {
         }) => Some(at),
         _ => None,
     };
-    let Some(oldest) = traces.values().filter_map(exit_time).reduce(Time::min) else {
+    let Some(oldest) = traces
+        .iter()
+        .filter_map(|(id, trace)| exit_time(id, trace))
+        .reduce(Time::min)
+    else {
         return;
     };
     let Ok(history) = Lines::open(&inquiry.account.folder.join("history.jsonl")) else {
@@ -338,9 +350,9 @@ fn mark_typed_exits(inquiry: &Inquiry, traces: &mut HashMap<SessionId, Trace>) {
         };
         let command = record.display.word().split(' ').next().unwrap_or_default();
         if let Some((_, takes)) = LEAVING.iter().find(|(name, _)| *name == command)
-            && let Some(trace) =
-                SessionId::uuid(record.session_id.word()).and_then(|id| traces.get_mut(&id))
-            && let Some(at) = exit_time(trace)
+            && let Some(id) = SessionId::uuid(record.session_id.word())
+            && let Some(trace) = traces.get_mut(&id)
+            && let Some(at) = exit_time(&id, trace)
             && (at - takes..at + SLACK).contains(&typed)
             && trace.opened.is_none_or(|opened| opened <= typed)
             && (command.starts_with('/') || record.display.word().trim_end() == command)
