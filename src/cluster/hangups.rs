@@ -103,7 +103,7 @@ pub fn judge(cases: &[Case], rulings: &mut [Ruling], scene: &Scene) {
     }
 }
 
-fn is_exact(ending: &Ending) -> bool {
+pub fn is_exact(ending: &Ending) -> bool {
     ending.by - ending.at <= ACROSS_AGENTS
 }
 

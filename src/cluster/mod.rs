@@ -228,7 +228,10 @@ fn loss_moments(rulings: &[Ruling], scene: &Scene, cut: Time) -> impl Iterator<I
     let lost = rulings
         .iter()
         .filter(|ruling| ruling.verdict == Verdict::Lost);
+    // A hang-up that nothing dates has no time to lend.
+    let is_dated = |ending: &Ending| ending.how != How::HungUp || hangups::is_exact(ending);
     lost.filter_map(Ruling::ending)
+        .filter(is_dated)
         .map(move |ending| moment(ending, scene, cut))
 }
 
@@ -236,6 +239,7 @@ fn moment(ending: Ending, scene: &Scene, cut: Time) -> Time {
     let at_the_cut = (ending.by - scene.boot.time).abs() < 60.0 && ending.at < scene.boot.time;
     match ending.how {
         How::Killed | How::Vanished if at_the_cut => cut.max(ending.at),
+        How::HungUp => ending.by,
         _ => ending.at,
     }
 }
