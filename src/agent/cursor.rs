@@ -17,9 +17,9 @@ use super::{Agent, Evidence, Inquiry, Spec};
 use crate::evidence::{Sign, Trace};
 use crate::session::{Account, Details, Problem, Session, SessionId, Transcript};
 use crate::system::environment::Environment;
-use crate::system::files;
 use crate::system::machine::Machine;
 use crate::system::process::Process;
+use crate::system::{HOUR, files};
 
 pub struct Cursor;
 
@@ -127,7 +127,11 @@ impl Agent for Cursor {
     fn investigate(&self, inquiry: &Inquiry, evidence: &mut Evidence) {
         for chat in inquiry.shortlist {
             if chat.path.with_file_name(LOG).exists() {
-                let unfinished = Sign::Unfinished { swept: true }.into();
+                let unfinished = Trace {
+                    // It has none; this makes a chat lost if it was in use in the hour before a cut.
+                    heartbeat: Some(HOUR),
+                    ..Sign::Unfinished { swept: true }.into()
+                };
                 evidence.traces.entry(chat.id.clone()).or_insert(unfinished);
             }
         }

@@ -64,11 +64,10 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     // Permissions are recorded only when they change, which may have been at the very start.
     let (change, resume) = (
         memmem::Finder::new("_change"),
-        memmem::Finder::new(".resume"),
+        memmem::Finder::new("session.resume"),
     );
     lines.backwards(|line, _| {
-        let name = &line[..line.len().min(64)];
-        if tail.details.preview.is_empty() || change.find(name).or(resume.find(name)).is_some() {
+        if tail.details.preview.is_empty() || change.find(line).or(resume.find(line)).is_some() {
             tail.read(line);
         }
         Next::Line

@@ -24,8 +24,7 @@ const SPEC: Spec = Spec {
     alias: None,
     folder: ".copilot",
     transcripts: "session-state",
-    // Its list of open sessions is replaced, by a rename in the account folder, at each change.
-    markers: Some("."),
+    markers: Some("session-state"),
     relocation_variable: "COPILOT_HOME",
     parent_variables: &[
         "COPILOT_AGENT_SESSION_ID",
@@ -41,7 +40,12 @@ const SPEC: Spec = Spec {
             "Do you trust the files in this folder?",
             "say whether you trust the folder",
         ),
-        Dialog::new("already open", "Session in use", "close it there first"),
+        // It says so too when some other process now has the pid in a stale lock.
+        Dialog::new(
+            "already open",
+            "Session in use",
+            "unless it is open elsewhere, choose \"Resume anyway\"",
+        ),
     ],
     login_query: None,
     hook_settings: None,

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::agent::jsonl::{self, Field, LINE_LIMIT, Lines, Next, excerpt, fill};
 use crate::agent::listing::{self, Listing};
 use crate::session::{Details, Origin, Problem, SessionId, Transcript};
-use crate::system::{Time, files};
+use crate::system::{DAY, Time, files};
 use crate::text::parse_time;
 
 /// The first prompt lies within this many lines.
@@ -60,13 +60,29 @@ pub fn list(folder: &Path, depth: usize) -> Listing {
         let stem = name.strip_suffix(".jsonl").or(name.strip_suffix(".json"))?;
         SessionId::new(stem.rsplit('-').next()?)
     });
+    let times = listing.transcripts.iter().map(|chat| chat.mtime);
+    let recent = times.fold(0.0, Time::max) - 2.0 * DAY;
     listing.transcripts.par_iter_mut().for_each(|transcript| {
+        if transcript.mtime > recent && !is_one_document(transcript) {
+            transcript.mtime = last_active(transcript).unwrap_or(transcript.mtime);
+        }
         let id = header_field(&transcript.path, "sessionId");
         if let Some(id) = id.and_then(|id| SessionId::uuid(&id)) {
             transcript.id = id;
         }
     });
     listing
+}
+
+/// The mtime will not do: a starting Gemini appends a summary to an older chat.
+fn last_active(chat: &Transcript) -> Option<Time> {
+    let mut tail = Seen::default();
+    let read = |line: &[u8], _| {
+        tail.read(line);
+        Next::unless(tail.details.last_active.is_some())
+    };
+    Lines::open(&chat.path).ok()?.backwards(read).ok()?;
+    tail.last_active(chat)
 }
 
 pub fn started(path: &Path) -> Option<Time> {
@@ -82,9 +98,13 @@ fn header_field(path: &Path, name: &str) -> Option<String> {
     pieces.nth(2).map(String::from)
 }
 
+fn is_one_document(chat: &Transcript) -> bool {
+    chat.path.extension().is_some_and(|end| end == "json")
+}
+
 pub fn describe(transcript: &Transcript) -> io::Result<Details> {
     let (mut head, mut tail) = (Seen::default(), Seen::default());
-    if transcript.path.extension().is_some_and(|end| end == "json") {
+    if is_one_document(transcript) {
         let bytes = files::read(&transcript.path, LINE_LIMIT as u64)?;
         tail.read(files::without_bom(&bytes).trim_ascii());
         head.details = Details {
@@ -114,6 +134,7 @@ pub fn describe(transcript: &Transcript) -> io::Result<Details> {
         started_hint: head.details.started_hint,
         first_prompt: head.details.preview,
         interrupted: tail.mid_turn == Some(true),
+        last_active: tail.last_active(transcript),
         ..tail.details
     };
     fill(&mut details.preview, || details.first_prompt.clone());
@@ -122,10 +143,7 @@ pub fn describe(transcript: &Transcript) -> io::Result<Details> {
     if let [model] = tail.models.as_slice() {
         details.model.clone_from(model);
     }
-    // Otherwise the mtime means nothing: a starting Gemini appends a summary to an older chat.
-    if tail.ends_in_resume {
-        details.last_active = Some(transcript.mtime);
-    }
+
     if SessionId::uuid(transcript.id.as_str()).is_none() && details.problems.is_empty() {
         let text = "its transcript has lost its first line, without which Gemini ignores it";
         details.problems.push(Problem::blocking(text));
@@ -135,6 +153,11 @@ pub fn describe(transcript: &Transcript) -> io::Result<Details> {
 }
 
 impl Seen {
+    fn last_active(&self, chat: &Transcript) -> Option<Time> {
+        let resumed = self.ends_in_resume.then_some(chat.mtime);
+        resumed.or(self.details.last_active)
+    }
+
     fn read(&mut self, line: &[u8]) {
         let line = String::from_utf8_lossy(line);
         let Some(record) = jsonl::parse::<Record>(&line) else {

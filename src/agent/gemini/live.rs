@@ -63,7 +63,7 @@ fn project_of(account: &Account, directory: &Path) -> Option<PathBuf> {
 /// The chat that it began with or, if it has left that, the one that was active last.
 fn shown(found: &Running, since: Time, chats: &[Transcript]) -> Option<SessionId> {
     let recent = chats.iter().filter(|chat| chat.mtime >= since);
-    let by_time = |a: &(Time, _), b: &(Time, _)| a.0.total_cmp(&b.0);
+
     let first = match Gemini.named_in(&found.given) {
         Some(id) => chats.iter().find(|chat| chat.id == id),
         None if found.given.has("--resume") => None,
@@ -74,7 +74,7 @@ fn shown(found: &Running, since: Time, chats: &[Transcript]) -> Option<SessionId
             Some(
                 starts
                     .filter(|(start, _)| *start >= since)
-                    .min_by(by_time)?
+                    .min_by(|a, b| a.0.total_cmp(&b.0))?
                     .1,
             )
         }
@@ -84,7 +84,6 @@ fn shown(found: &Running, since: Time, chats: &[Transcript]) -> Option<SessionId
     {
         return Some(first.id.clone());
     }
-    let active = recent.filter_map(|chat| Some((chat::describe(chat).ok()?.last_active?, chat)));
-    let last = active.filter(|(time, _)| *time >= since).max_by(by_time)?;
-    Some(last.1.id.clone())
+    let last = recent.max_by(|a, b| a.mtime.total_cmp(&b.mtime))?;
+    Some(last.id.clone())
 }
