@@ -1,1 +1,0 @@
-//! Cursor, Copilot and Gemini.

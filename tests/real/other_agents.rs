@@ -1,1 +1,0 @@
-//! Real agents other than Claude Code and Codex.
