@@ -131,6 +131,7 @@ fn restart() {
 #[test]
 fn dead_terminal_noticed_at_once() {
     let machine = Machine::with(&[&CLAUDE, &CODEX]);
+    quit_with_no_daemon(&machine);
     let open = work(&machine);
     machine.kill_terminal();
     assert_recovers_once(&machine, &open);
