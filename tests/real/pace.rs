@@ -13,7 +13,7 @@ while read -r line; do tmux new-window -d bash -lic "$line"; done <commands"#;
 
 /// One tmux call for all screens, so that looking takes little from the agents.
 const ALL_SCREENS: &str =
-    r#"tmux $(tmux list-panes -a -F 'capture-pane -pJ -t #{pane_id} ; display -p @@@ ;')"#;
+    r#"tmux $(tmux list-panes -a -F 'capture-pane -pJ -t #{pane_id} ; display -p @@@ ; ')"#;
 
 #[test]
 #[ignore = "a measurement: tests/real/run.sh pace --ignored --nocapture"]
