@@ -116,3 +116,21 @@ fn a_recovery_whose_terminal_dies_is_lost_again() {
         .for_each(|session| env.wait_until_ended(session));
     env.discover("").offers(&lost).has("mode", "hangup");
 }
+
+#[test]
+fn the_ledger_stays_small_and_drops_no_loss_to_do_so() {
+    let env = TestEnv::new();
+    let lost = long_idle(&env);
+    env.discover("");
+    lost.iter().for_each(|session| session.sweep(now()));
+    let size_after_more_quits = || {
+        for _ in 0..250 {
+            let session = env.claude("app").at(now()).quit();
+            env.hook(&session, dead_pid(), "", session_end("prompt_input_exit"));
+        }
+        read(&env.state("ledger.json")).len()
+    };
+    let first = size_after_more_quits();
+    assert!(size_after_more_quits() < first * 3 / 2);
+    env.discover("").offers(&lost);
+}

@@ -75,3 +75,13 @@ fn a_thread_that_the_daemon_holds_is_running_only_while_a_tui_is_left() {
     env.process_table(&[serving]);
     env.discover("").offers([&thread]).has("mode", "hangup");
 }
+
+#[test]
+fn a_process_table_that_cannot_be_read_is_not_an_empty_one() {
+    let env = TestEnv::with_tmux();
+    let [session] = env.timed([10.0]);
+    env.write("table", format!("claude --resume {}\n", session.id));
+    env.discover("--ps-file table").has("skipped_running", 1);
+    env.pfr("--ps-file gone -y").says("gone");
+    assert!(env.tabs().is_empty());
+}
