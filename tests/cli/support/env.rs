@@ -163,5 +163,12 @@ impl TestEnv {
 impl Drop for TestEnv {
     fn drop(&mut self) {
         self.kill_all();
+        if std::thread::panicking() {
+            for name in ["watch.log", "last-report.json"] {
+                if let Ok(bytes) = pfr::system::files::read(&self.state(name), 1 << 16) {
+                    println!("{name}:\n{}", String::from_utf8_lossy(&bytes));
+                }
+            }
+        }
     }
 }
