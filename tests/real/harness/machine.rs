@@ -185,8 +185,11 @@ impl Machine {
     /// SIGTERMs everything, SIGKILLs what is left after a grace period, and boots again.
     pub fn restart(&self) {
         self.boot.borrow_mut().as_mut().unwrap().terminate_all();
-        let only_init_timeout_and_ps =
-            || self.run(&["ps", "-e", "-o", "pid="]).stdout.lines().count() <= 3;
+        let only_init_timeout_and_ps = || {
+            // The signal may catch this ps too, which then lists nothing.
+            let listing = self.run(&["ps", "-e", "-o", "pid="]);
+            listing.code == Some(0) && listing.stdout.lines().count() <= 3
+        };
         holds_within(Duration::from_secs(30), only_init_timeout_and_ps);
         self.power_cut();
     }
