@@ -1,6 +1,6 @@
 //! Recognises the sessions of ntm, a tmux swarm manager that recovers its own.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ const SIZE_LIMIT: u64 = 8 << 20;
 const LEAST_EQUAL: usize = 24;
 const LEAST_PREFIX: usize = 120;
 
-/// The fields of checkpoints, manifests and history lines, and of the objects in them.
+/// The fields of checkpoints and manifests, and of the objects in them.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Wire<'a> {
@@ -30,6 +30,12 @@ struct Wire<'a> {
     agents: Field<'a>,
     r#type: Field<'a>,
     command: Field<'a>,
+}
+
+/// A line of the history.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Sent<'a> {
     prompt: Field<'a>,
     #[serde(alias = "timestamp")]
     ts: Field<'a>,
@@ -117,38 +123,56 @@ fn mark_by_history(history: &Path, sessions: &mut [&mut Session]) {
     let Ok(lines) = Lines::open(history) else {
         return;
     };
-    let mut wanted = Vec::new();
+    let mut wanted: HashMap<u64, Vec<(String, usize)>> = HashMap::new();
     for (index, session) in sessions
         .iter()
         .enumerate()
         .filter(|(_, session)| !session.is_ntm)
     {
-        let long_enough = prompts(session)
+        for prompt in prompts(session)
             .into_iter()
-            .filter(|prompt| prompt.chars().count() >= LEAST_EQUAL);
-        wanted.extend(long_enough.map(|prompt| (prompt.clone(), index)));
+            .filter(|prompt| prompt.chars().count() >= LEAST_EQUAL)
+        {
+            wanted
+                .entry(opening(prompt))
+                .or_default()
+                .push((prompt.clone(), index));
+        }
     }
-    let oldest = sessions
-        .iter()
-        .map(|session| started(session))
-        .fold(Time::INFINITY, Time::min)
-        - FAR_OLDER;
+    let starts: Vec<_> = sessions.iter().map(|session| started(session)).collect();
+    let oldest = starts.iter().copied().fold(Time::INFINITY, Time::min) - FAR_OLDER;
+    let mut older_lines = 0;
     // What cannot be read marks nothing.
     let _ = lines.backwards(|line, _| {
-        let line = String::from_utf8_lossy(line);
-        let wire: Wire = jsonl::parse(&line).unwrap_or_default();
-        let (sent, time) = (
-            jsonl::excerpt(&wire.prompt.text()),
-            wire.ts.time().unwrap_or(Time::INFINITY),
-        );
-        for (_, index) in wanted
-            .iter()
-            .filter(|(prompt, _)| is_same_prompt(prompt, &sent))
-        {
-            sessions[*index].is_ntm |= time > started(sessions[*index]) - FAR_OLDER;
+        let sent: Sent = str::from_utf8(line)
+            .ok()
+            .and_then(jsonl::parse)
+            .unwrap_or_default();
+        let (prompt, time) = (sent.prompt.text(), sent.ts.time().unwrap_or(Time::INFINITY));
+        if let Some(alike) = wanted.get(&opening(&prompt)) {
+            let prompt = jsonl::excerpt(&prompt);
+            for (_, index) in alike
+                .iter()
+                .filter(|(ours, _)| is_same_prompt(ours, &prompt))
+            {
+                sessions[*index].is_ntm |= time > starts[*index] - FAR_OLDER;
+            }
         }
-        Next::unless(wanted.is_empty() || time < oldest)
+        // Lines are in order, except where the clock was set.
+        older_lines += usize::from(time < oldest);
+        Next::unless(wanted.is_empty() || older_lines > 200)
     });
+}
+
+/// A digest that is the same for all prompts that could match, however they are spaced.
+fn opening(prompt: &str) -> u64 {
+    let letters = prompt
+        .chars()
+        .filter(|c| !c.is_whitespace())
+        .take(LEAST_PREFIX / 2);
+    letters.fold(0, |digest, c| {
+        digest.wrapping_mul(31).wrapping_add(c.into())
+    })
 }
 
 fn is_same_prompt(a: &str, b: &str) -> bool {

@@ -78,7 +78,7 @@ impl Opener<'_> {
             .iter()
             .filter(|other| other.session.account == session.account)
             .filter_map(|other| other.follower.as_ref());
-        if same_account.clone().any(|follower| follower.is_logged_out) {
+        if same_account.clone().any(Follower::is_logged_out) {
             slot.finding = Finding::new(
                 State::NotStarted,
                 "its account is not logged in: log in, then run pfr --last-plan -y",

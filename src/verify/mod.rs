@@ -46,8 +46,7 @@ pub struct Follower {
     /// How it stands, or would be reported if time ran out now.
     pub finding: Finding,
     pub phase: Phase,
-    /// It shows that its account needs a login.
-    pub is_logged_out: bool,
+    shows_login: bool,
     /// The last time that anything was seen to happen.
     pub progressed: Instant,
     subject: Subject,
@@ -65,7 +64,7 @@ impl Follower {
             handle,
             finding: Finding::new(State::NotStarted, "its tab has not reported back"),
             phase: Phase::Starting,
-            is_logged_out: false,
+            shows_login: false,
             progressed: Instant::now(),
             subject,
             began: Instant::now(),
@@ -74,6 +73,11 @@ impl Follower {
             screen: Screen::default(),
             answerer: Answerer::new(policy),
         }
+    }
+
+    /// By its screen, or by its agent's answer.
+    pub fn is_logged_out(&self) -> bool {
+        self.shows_login || self.attempt.is_logged_out() == Some(true)
     }
 
     pub fn has_asked_login(&self) -> bool {
@@ -210,7 +214,7 @@ impl Follower {
         let dialog = self.screen.dialog(agent.spec().dialogs);
         let asks_login = dialog.is_some_and(|dialog| dialog.kind == Kind::Login);
         let is_sure = self.screen.is_confirmed(agent.spec().dialogs) || is_last_look;
-        self.is_logged_out = (asks_login && is_sure) || self.attempt.is_logged_out() == Some(true);
+        self.shows_login = asks_login && is_sure;
         let waiting = |phase, detail: &str| (phase, Finding::new(State::Waiting, detail));
         let unsure = if age < SILENCE {
             Phase::Starting
@@ -218,7 +222,7 @@ impl Follower {
             Phase::Unsure
         };
         match (&readiness, dialog) {
-            (Readiness::Ready, _) if self.is_logged_out => {
+            (Readiness::Ready, _) if self.is_logged_out() => {
                 waiting(Phase::Parked, "login: its account is not logged in; log in")
             }
             (Readiness::Ready, _) => (
@@ -262,7 +266,7 @@ impl Follower {
                 },
                 "dialog open: answer it",
             ),
-            _ if self.is_logged_out && age >= SILENCE => {
+            _ if self.is_logged_out() && age >= SILENCE => {
                 waiting(Phase::Parked, "login: its account is not logged in; log in")
             }
             (Readiness::NotYet, _) | (_, Some(_)) => waiting(

@@ -8,9 +8,9 @@ use super::journal::Journal;
 use crate::discover::{self, Discovery, Found};
 use crate::evidence::{How, Memory, Sign};
 use crate::launcher::Launchers;
-use crate::session::{Session, SessionId};
+use crate::session::{Session, SessionId, Verdict};
 use crate::settings::Settings;
-use crate::system::child;
+use crate::system::{Time, child};
 use crate::ui::Ui;
 use crate::{agent, notify, open};
 
@@ -21,8 +21,10 @@ const BACK_OFF: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Reviver {
-    /// The sessions that were running at the last look; `None` before the first.
-    running: Option<Vec<SessionId>>,
+    /// The time of the first look. What died before it is for the user to decide.
+    began: Option<Time>,
+    /// The sessions that were running at the last look.
+    running: Vec<SessionId>,
     deaths: HashMap<SessionId, Vec<Instant>>,
     /// When each dead session is to be reopened.
     due: HashMap<SessionId, Instant>,
@@ -42,12 +44,18 @@ impl Reviver {
         let running = wanted()
             .filter(|found| found.session.is_running)
             .map(|found| found.session.id.clone());
-        let Some(before) = self.running.replace(running.collect()) else {
+        let before = std::mem::replace(&mut self.running, running.collect());
+        let Some(since) = self.began else {
+            self.began = Some(discovery.machine.now);
             return;
         };
         let was_running = |found: &&Found| {
             let by_ledger = matches!(&found.case.memory, Some(Memory::Open { boot, .. }) if *boot == discovery.machine.boot.id);
-            before.contains(&found.session.id) || (by_ledger && found.ruling.ending().is_some())
+            // It can also have come and gone between two looks.
+            let is_new = found.case.memory.is_none() && found.case.trace.opened > Some(since);
+            before.contains(&found.session.id)
+                || (by_ledger && found.ruling.ending().is_some())
+                || (is_new && found.session.verdict == Verdict::Lost)
         };
         for found in wanted()
             .filter(|found| !found.session.is_running)
@@ -147,7 +155,6 @@ impl Reviver {
         launchers.prepare(&mut sessions);
         // If one dies again before the next look, that is a death too.
         self.running
-            .get_or_insert_default()
             .extend(sessions.iter().map(|session| session.id.clone()));
         journal.note(
             &match open::run(&settings, &launchers, &Ui::quiet(), sessions) {

@@ -94,7 +94,8 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
         })
         .filter(unlisted)
         .filter(|transcript| {
-            Lines::open(&transcript.path).is_ok_and(|lines| tail(&lines).exit.is_none())
+            Lines::open(&transcript.path)
+                .is_ok_and(|lines| tail(&lines, Until::Exit).exit.is_none())
         });
     suspects.par_extend(unmarked);
 
@@ -104,7 +105,7 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
             return None;
         }
         let lines = Lines::open(&transcript.path).ok()?;
-        let tail = tail(&lines);
+        let tail = tail(&lines, Until::LastRecord);
         // A session that was resumed and then killed still ends in the record of its last exit.
         let open_at = (inquiry.size_while_open)(&transcript.id).unwrap_or(0);
         let cost = tail
@@ -207,7 +208,13 @@ fn killed(marker: &Trace, transcript: &Transcript, inquiry: &Inquiry) -> Trace {
     }
 }
 
-fn tail(lines: &Lines) -> Tail {
+#[derive(PartialEq)]
+enum Until {
+    Exit,
+    LastRecord,
+}
+
+fn tail(lines: &Lines, until: Until) -> Tail {
     let mut tail = Tail::default();
     // An unreadable tail is one without an exit record.
     let _ = lines.backwards(|line, offset| {
@@ -221,7 +228,7 @@ fn tail(lines: &Lines) -> Tail {
         }
         tail.exit = tail.exit.or(cost(&record, offset));
         tail.ends_in_metadata = true;
-        Next::Line
+        Next::unless(until == Until::Exit && tail.exit.is_some())
     });
     tail
 }
