@@ -3,28 +3,31 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use arrayvec::ArrayString;
 use serde::{Deserialize, Serialize};
 
 use crate::system::Time;
 
-/// Safe as a file name and as an argument: it cannot be taken for a flag or a path.
+/// Safe as a file name and as an argument: it cannot be taken for a flag or a path. Held inline,
+/// since a scan compares and hashes tens of thousands.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct SessionId(String);
+pub struct SessionId(ArrayString<40>);
 
 impl SessionId {
     pub fn new(text: &str) -> Option<Self> {
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-        let valid = text.len() <= 128
-            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && text.bytes().all(allowed);
-        valid.then(|| Self(text.to_owned()))
+        let valid =
+            text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.bytes().all(allowed);
+        ArrayString::from(text).ok().filter(|_| valid).map(Self)
     }
 
     /// A hyphenated UUID, in lower case as the agents write it.
     pub fn uuid(text: &str) -> Option<Self> {
         let valid = text.len() == 36 && uuid::Uuid::try_parse(text).is_ok();
-        valid.then(|| Self(text.to_ascii_lowercase()))
+        let mut id = ArrayString::from(text).ok().filter(|_| valid)?;
+        id.make_ascii_lowercase();
+        Some(Self(id))
     }
 
     pub fn as_str(&self) -> &str {

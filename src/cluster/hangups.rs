@@ -47,10 +47,9 @@ impl Group {
 }
 
 pub fn judge(cases: &[Case], rulings: &mut [Ruling], scene: &Scene) {
-    for group in groups(cases, rulings)
-        .iter()
-        .filter(|group| group.is_loss())
-    {
+    for mut group in groups(cases, rulings).into_iter().filter(Group::is_loss) {
+        add_stragglers(&mut group, cases, rulings);
+        let group = &group;
         let outlived = (0..cases.len()).any(|other| {
             !group.members.contains(&other)
                 && outlives(&cases[other], &rulings[other], group, scene)
@@ -99,6 +98,24 @@ pub fn judge(cases: &[Case], rulings: &mut [Ruling], scene: &Scene) {
             .is_some_and(|ending| ending.by + 10.0 * ACROSS_AGENTS < newest_loss)
         {
             ruling.pass_over("its window was closed before the latest loss");
+        }
+    }
+}
+
+/// A session that was being written in the moment of a loss went with it, exit record or not.
+fn add_stragglers(group: &mut Group, cases: &[Case], rulings: &mut [Ruling]) {
+    let is_dated = group.members.len() > 1 && group.by - group.at <= 10.0 * SAME_MOMENT;
+    let moment = group.at - SAME_MOMENT..=group.by + SAME_MOMENT;
+    for (index, (case, ruling)) in cases.iter().zip(rulings).enumerate().filter(|_| is_dated) {
+        let is_unexplained = matches!(case.trace.sign, Sign::Unfinished { .. })
+            && ruling.standing == Standing::Undecided
+            && ruling
+                .ending()
+                .is_none_or(|ending| ending.how == How::Vanished);
+        if is_unexplained && moment.contains(&case.mtime) {
+            let ending = Ending::exactly(How::Exited, case.mtime);
+            ruling.sign = Sign::Ended(ending);
+            group.add(index, ending);
         }
     }
 }

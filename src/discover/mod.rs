@@ -192,7 +192,7 @@ pub fn look(settings: &Settings, scope: Scope) -> Discovery {
     let older = found.iter().filter(|found| {
         found.is_wanted && found.session.verdict == Verdict::Lost && found.session.mtime < since
     });
-    Discovery {
+    let discovery = Discovery {
         scanned: (recent.sum::<usize>() + older.count())
             .saturating_sub(skipped.subagents + skipped.ntm),
         found,
@@ -213,7 +213,10 @@ pub fn look(settings: &Settings, scope: Scope) -> Discovery {
             .collect(),
         ledger,
         machine,
-    }
+    };
+    // Freeing a path for every transcript takes as long as judging them.
+    rayon::spawn(move || drop(surveys));
+    discovery
 }
 
 /// Whether a session has come on screen after `time`, by a quick look at markers and processes.

@@ -1,9 +1,12 @@
 //! What one agent's accounts hold: every transcript, and the evidence on those that can matter.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::PathBuf;
+
+use foldhash::{HashSet, HashSetExt};
+use rayon::prelude::*;
 
 use crate::agent::{Agent, Evidence, Inquiry, accounts, processes};
 use crate::cluster::shortlist::{self, LATEST};
@@ -130,7 +133,7 @@ impl Survey {
                     }
                 })
         };
-        let mut chosen: Vec<bool> = (self.transcripts.iter())
+        let mut chosen: Vec<bool> = (self.transcripts.par_iter())
             .map(|transcript| {
                 also(transcript)
                     || remembered(transcript)

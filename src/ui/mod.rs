@@ -189,17 +189,16 @@ pub fn clip(text: &str, width: Option<usize>) -> String {
     }
 }
 
-/// Cuts from the left, where a path says least.
+/// Cuts a path from the left, where it says least, at a slash if it can.
 pub fn clip_start(text: &str, width: usize) -> String {
     if measure_text_width(text) <= width {
         return text.into();
     }
     let mut ends = text.char_indices().map(|(at, _)| &text[at..]);
-    format!(
-        "…{}",
-        ends.find(|end| measure_text_width(end) < width)
-            .unwrap_or_default()
-    )
+    let end = ends
+        .find(|end| measure_text_width(end) < width)
+        .unwrap_or_default();
+    format!("…{}", &end[end.find('/').unwrap_or(0)..])
 }
 
 #[cfg(test)]

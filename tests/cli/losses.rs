@@ -352,3 +352,43 @@ fn under_the_real_boot_a_killed_agent_is_a_hangup() {
         .has("confidence", "high");
     env.discover("--last-plan").offers(&sessions);
 }
+
+#[test]
+fn a_busy_session_goes_with_a_restart_whatever_it_wrote_last() {
+    let env = TestEnv::new();
+    let at = env.boot - 20.0;
+    let [first, second, retrying] = [(); 3].map(|()| env.claude("app").at(at).signalled());
+    let retry = json!({"type": "api-request", "timestamp": timestamp(at)});
+    retrying.edit(|bytes| bytes.extend(format!("{retry}\n").bytes()));
+    let unrecorded = env.claude("app").at(at).prompt("go on").written();
+    env.discover("")
+        .offers([&first, &second, &retrying, &unrecorded]);
+}
+
+#[test]
+fn a_typed_exit_closes_a_session_of_a_version_without_exit_records() {
+    let env = TestEnv::new();
+    let quit = env.claude("app").at(env.boot - 60.0).quit();
+    quit.edit(|bytes| {
+        bytes.truncate(
+            bytes
+                .trim_ascii_end()
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .unwrap()
+                + 1,
+        )
+    });
+    let killed = env.claude("app").at(env.boot - 20.0).killed();
+    killed.sweep(env.boot + MINUTE);
+    env.discover("").offers([&killed]).maybe([]);
+}
+
+#[test]
+fn what_a_cut_before_the_last_took_is_maybe_though_its_marker_was_swept_unseen() {
+    let env = TestEnv::new();
+    let first_cut = env.claude("app").at(env.boot - 5.0 * HOUR).killed();
+    first_cut.sweep(env.boot - 2.0 * HOUR);
+    let second_cut = env.claude("app").at(env.boot - HOUR).killed();
+    env.discover("").offers([&second_cut]).maybe([&first_cut]);
+}

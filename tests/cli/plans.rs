@@ -224,3 +224,32 @@ fn a_low_guess_does_not_replace_a_better_plan_from_this_boot() {
         .has("confidence", "low");
     env.plan().offers(&good);
 }
+
+#[test]
+fn a_plan_follows_a_transcript_that_has_moved() {
+    let env = TestEnv::new();
+    let session = env.claude("app").killed();
+    env.discover("");
+    let moved = session
+        .account
+        .join(format!("projects/elsewhere/{}.jsonl", session.id));
+    write(&moved, read(&session.path));
+    std::fs::remove_file(&session.path).unwrap();
+    let plan = env.discover("--last-plan");
+    assert_eq!(plan.entry(&session)["path"], json!(moved));
+    assert_eq!(plan.entry(&session)["problems"], json!([]));
+}
+
+#[test]
+fn a_session_with_an_impossible_directory_does_not_cost_the_plan() {
+    let env = TestEnv::new();
+    let odd = env
+        .claude("app")
+        .marker(json!({"cwd": "/a\u{0}b"}))
+        .killed();
+    let sound = env.claude("app").killed();
+    env.discover("");
+    env.discover("--last-plan")
+        .offers([&odd, &sound])
+        .flags(&odd);
+}

@@ -222,6 +222,10 @@ fn tail(lines: &Lines, until: Until) -> Tail {
         let Some(record) = jsonl::parse::<Record>(&line) else {
             return Next::Line;
         };
+        // A request that the same signal broke off is retried while the process is leaving.
+        if record.r#type.word().starts_with("api-request") && record.timestamp.is_present() {
+            return Next::Line;
+        }
         tail.last_record = record.timestamp.time();
         if tail.last_record.is_some() || matches!(record.r#type.word(), "user" | "assistant") {
             return Next::Stop;

@@ -104,7 +104,7 @@ impl<'a> Reading<'a> {
 
     fn apply(&mut self, evidence: &mut Evidence) -> Result<()> {
         let inquiry = self.inquiry;
-        let mut logged: HashMap<_, _> = self.log.threads()?.into_iter().collect();
+        let mut logged: foldhash::HashMap<_, _> = self.log.threads()?.into_iter().collect();
         let mut threads = Vec::new();
         for transcript in inquiry.transcripts {
             let Some(time) = logged.remove(&transcript.id) else {
