@@ -31,6 +31,10 @@ pub fn list(
         let read = |folder: PathBuf| (read_folder(&folder, &identify, descend), folder);
         let level: Vec<(_, PathBuf)> = folders.into_par_iter().map(read).collect();
         folders = Vec::new();
+        let found = level.iter().flat_map(|(contents, _)| contents);
+        listing
+            .transcripts
+            .reserve(found.map(|(transcripts, _)| transcripts.len()).sum());
         for (contents, folder) in level {
             match contents {
                 Ok((transcripts, subfolders)) => {
@@ -53,8 +57,12 @@ fn read_folder(
     let (mut transcripts, mut subfolders) = (Vec::new(), Vec::new());
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        if let Some(id) = entry.file_name().to_str().and_then(identify) {
-            transcripts.extend(transcript(id, &entry));
+        let name = entry.file_name();
+        if let Some(id) = name.to_str().and_then(identify) {
+            // Sized at once: `join` would allocate twice for each of thousands.
+            let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+            path.extend([folder, name.as_ref()]);
+            transcripts.extend(transcript(id, path, &entry));
         } else if descend && is_folder(&entry) {
             subfolders.push(entry.path());
         }
@@ -62,8 +70,7 @@ fn read_folder(
     Ok((transcripts, subfolders))
 }
 
-fn transcript(id: SessionId, entry: &DirEntry) -> Option<Transcript> {
-    let path = entry.path();
+fn transcript(id: SessionId, path: PathBuf, entry: &DirEntry) -> Option<Transcript> {
     let mut metadata = entry.metadata().ok()?;
     if metadata.is_symlink() {
         metadata = fs::metadata(&path).ok()?;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Scope;
 use super::survey::{self, Strength, Survey};
 use crate::cluster::{Case, shortlist};
-use crate::evidence::{How, Memory, Place, Sign, Trace};
+use crate::evidence::{Ending, How, Memory, Place, Sign, Trace};
 use crate::ledger::{Ledger, Record};
 use crate::session::{Details, Origin, Problem, Session, SessionId, Transcript, is_directory_name};
 use crate::settings::Settings;
@@ -70,7 +70,12 @@ impl Examiner<'_> {
                     ..one
                 }));
             }
-            let mut sessions: Vec<_> = examined.iter_mut().map(|one| &mut one.session).collect();
+            // One that was not read has no directory, and needs no name.
+            let mut sessions: Vec<_> = examined
+                .iter_mut()
+                .map(|one| &mut one.session)
+                .filter(|session| !session.details.cwd.is_empty())
+                .collect();
             survey.agent.annotate(&survey.account, &mut sessions);
             for one in &mut examined {
                 one.case.mtime = one.session.mtime;
@@ -99,7 +104,10 @@ impl Examiner<'_> {
             .filter(|burst| !shortlist::is_a_tools_work(burst.len()));
         let unread = bursts
             .flatten()
-            .filter(|(_, position)| chosen.binary_search(position).is_err());
+            .filter(|(_, position)| chosen.binary_search(position).is_err())
+            .filter(|(_, position)| {
+                survey.trace(&survey.transcripts[*position].id).sign == Sign::Unknown
+            });
         let (after_boot, before_boot): (Vec<&(Time, usize)>, Vec<_>) =
             unread.partition(|(time, _)| *time > boot);
 
@@ -139,13 +147,7 @@ impl Examiner<'_> {
     fn read(&self, survey: &Survey, positions: &[usize], on_screen: &OnScreen) -> Vec<Examined> {
         let read_one = |&position: &usize| {
             let transcript = &survey.transcripts[position];
-            let mut details = survey
-                .agent
-                .describe(transcript)
-                .unwrap_or_else(|error| Details {
-                    problems: vec![Problem::unreadable(&error)],
-                    ..Details::default()
-                });
+            let mut details = self.details(survey, transcript, on_screen);
             let record = self.ledger.get(survey.provider(), &transcript.id);
             let seen = on_screen.get(&transcript.id);
             let mut trace = survey.trace(&transcript.id).clone();
@@ -205,6 +207,36 @@ impl Examiner<'_> {
             }
         };
         positions.par_iter().map(read_one).collect()
+    }
+
+    /// A session that was plainly quit counts only by its times, unless it is to be shown.
+    fn details(&self, survey: &Survey, transcript: &Transcript, on_screen: &OnScreen) -> Details {
+        let trace = survey.trace(&transcript.id);
+        let may_be_shown = self.scope.also.is_some()
+            || self.settings.mode.is_some()
+            || trace.doubt.is_some()
+            || on_screen.contains_key(&transcript.id)
+            || self
+                .scope
+                .planned
+                .iter()
+                .any(|planned| planned.id == transcript.id)
+            || self.ledger.get(survey.provider(), &transcript.id).is_some();
+        match trace.sign {
+            Sign::Ended(Ending {
+                how: How::Quit, at, ..
+            }) if !may_be_shown => Details {
+                last_active: Some(at),
+                ..Details::default()
+            },
+            _ => survey
+                .agent
+                .describe(transcript)
+                .unwrap_or_else(|error| Details {
+                    problems: vec![Problem::unreadable(&error)],
+                    ..Details::default()
+                }),
+        }
     }
 
     /// The process that a hook reported is alive, and nothing says that it has left the session.

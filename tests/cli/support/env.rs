@@ -146,7 +146,9 @@ impl TestEnv {
             let all = system.processes().values();
             let ours = all.filter(|process| process.environ().contains(&mark));
             let pids = ours.filter_map(|process| Pid::from_raw(process.pid().as_u32() as i32));
-            let pids: Vec<_> = pids.collect();
+            let mut pids: Vec<_> = pids.collect();
+            // Children first: the kernel wakes and hangs up on a stopped job whose shell dies.
+            pids.sort_by_key(|pid| std::cmp::Reverse(pid.as_raw_nonzero()));
             if pids.is_empty() {
                 return;
             }
