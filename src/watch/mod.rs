@@ -22,9 +22,10 @@ use crate::session::Verdict;
 use crate::settings::Settings;
 use crate::system::{Time, files, interrupt};
 
-const TICK: Duration = Duration::from_millis(1500);
-/// A session whose agent keeps no markers is noticed within this.
-const FULL_LOOK: Duration = Duration::from_secs(60);
+const TICK: Duration = Duration::from_secs(2);
+/// A notification can fail at login, before the desktop is up.
+const RETRY: Duration = Duration::from_secs(60);
+const FULL_LOOK: Duration = Duration::from_secs(900);
 /// A loss takes its sessions within this, so the verdict waits as long.
 const SETTLE: Duration = Duration::from_secs(1);
 /// Codex writes its log in batches, about ten seconds apart.
@@ -55,7 +56,6 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
             std::thread::sleep(SETTLE);
         }
         let discovery = look(!is_first);
-        let pulse = Pulse::of(&discovery, &settings.home);
         is_first = false;
 
         if reviver
@@ -66,13 +66,15 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
         }
         let is_waiting =
             reviver.as_ref().is_some_and(Reviver::is_waiting) || may_yet_show_a_quit(&discovery);
-        if !is_waiting && !is_paused() {
-            announce(settings, &discovery, &mut journal);
-        }
-        drop(discovery);
-        let start = Instant::now();
-        let patience = if is_waiting { TICK } else { FULL_LOOK };
-        while start.elapsed() < patience && !pulse.has_changed() {
+        let patience = if is_waiting {
+            TICK
+        } else if is_paused() || !announce(settings, &discovery, &mut journal) {
+            RETRY
+        } else {
+            FULL_LOOK
+        };
+        let (mut pulse, start) = (Pulse::of(discovery, &settings.home), Instant::now());
+        while start.elapsed() < patience && !pulse.has_changed(settings) {
             std::thread::sleep(TICK);
         }
     }
@@ -116,9 +118,10 @@ fn may_yet_show_a_quit(discovery: &Discovery) -> bool {
     lost.peek().is_some() && lost.all(is_unsure)
 }
 
-fn announce(settings: &Settings, discovery: &Discovery, journal: &mut Journal) {
+/// Returns whether the user now knows all there is to know.
+fn announce(settings: &Settings, discovery: &Discovery, journal: &mut Journal) -> bool {
     if !discovery.machine.can_see_processes() {
-        return;
+        return false;
     }
     match notify::announce(settings, discovery) {
         Ok(Announced::NothingNew) => {}
@@ -126,9 +129,11 @@ fn announce(settings: &Settings, discovery: &Discovery, journal: &mut Journal) {
             journal.note(&format!("notified: {count} session(s) lost"))
         }
         Ok(Announced::Undelivered(error)) | Err(error) => {
-            journal.note_once(&format!("could not notify: {error:#}"))
+            journal.note_once(&format!("could not notify: {error:#}"));
+            return false;
         }
     }
+    true
 }
 
 pub fn set_paused(settings: &Settings, paused: bool) -> Result<&'static str> {
