@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Memory, Standing};
+use crate::evidence::{How, Memory, Standing};
 use crate::session::{Launch, Session, SessionId};
 use crate::system::machine::Boot;
 use crate::system::process::ProcessId;
@@ -19,6 +19,8 @@ const SIZE_LIMIT: u64 = 16 << 20;
 /// Records of sessions that are neither open nor lost go once they are this old or this many.
 const SETTLED_AGE: Time = 30.0 * DAY;
 const SETTLED_COUNT: usize = 200;
+/// No outage is this long, so a session that nobody has asked for by then is not missed.
+const UNSETTLED_AGE: Time = 365.0 * DAY;
 const BOOTS_KEPT: usize = 8;
 const RECORD_LIMIT: usize = 2000;
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
@@ -179,12 +181,20 @@ impl Ledger {
             .fold(0.0, Time::max)
             .min(now());
         self.sessions.sort_by(|a, b| b.time().total_cmp(&a.time()));
+        let this_boot = self.boots.last().map(|boot| boot.id.clone());
         let mut settled = 0;
         self.sessions.retain(|record| {
-            // A marker that is never swept would bring a forgotten session back.
-            let is_kept = record.is_pending() || record.memory.overrules_markers();
-            settled += usize::from(!is_kept);
-            is_kept || (settled <= SETTLED_COUNT && newest - record.time() < SETTLED_AGE)
+            let age = newest - record.time();
+            match &record.memory {
+                Memory::Open { boot, .. } if Some(boot) == this_boot.as_ref() => true,
+                // A marker that is never swept would bring a forgotten session back.
+                Memory::Ended { ending, .. } if ending.how == How::Forgotten => true,
+                memory if record.is_pending() || memory.overrules_markers() => age < UNSETTLED_AGE,
+                _ => {
+                    settled += 1;
+                    settled <= SETTLED_COUNT && age < SETTLED_AGE
+                }
+            }
         });
         self.sessions.truncate(RECORD_LIMIT);
         self.sort();

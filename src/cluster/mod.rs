@@ -138,7 +138,9 @@ impl Ruling {
                 ending: *ending,
                 standing: self.standing,
             }),
-            (Sign::OutOfSight(_), known) | (Sign::Unknown, known @ Some(Memory::Open { .. })) => {
+            (Sign::OutOfSight(_), known) | (Sign::Unknown, known @ Some(Memory::Open { .. }))
+                if self.verdict != Verdict::Closed =>
+            {
                 known
             }
             // It has been used since the ledger last heard of it, and there is nothing to add.

@@ -4,10 +4,12 @@ use super::{Case, Ruling, Scene};
 use crate::confidence::Basis;
 use crate::evidence::{Ending, How, Memory, Sign, Standing, Witness};
 use crate::session::Verdict;
-use crate::system::Time;
+use crate::system::{DAY, Time};
 
 /// A hook, a log and a transcript give one exit times that differ by less.
 const SLACK: Time = 2.0;
+/// That a session was open this long ago no longer says how it ended.
+const UNSEEN: Time = 14.0 * DAY;
 
 pub fn rule(case: &Case, scene: &Scene, cut: Time) -> Ruling {
     let (sign, standing, remembered) = match recall(case, scene) {
@@ -27,7 +29,8 @@ pub fn rule(case: &Case, scene: &Scene, cut: Time) -> Ruling {
             ruling.decide(Verdict::Closed, "left no marker")
         }
         Sign::Unfinished { swept: true } => vanished(case, scene, cut, &mut ruling),
-        Sign::Unknown if matches!(case.memory, Some(Memory::Open { .. })) => {
+        Sign::Unknown if matches!(case.memory, Some(Memory::Open { since, .. }) if scene.now - since < UNSEEN) =>
+        {
             ruling.decide(Verdict::Maybe, doubt("was open when pfr last looked"));
         }
         Sign::Unknown if case.mtime < scene.now - scene.timing.lookback => {

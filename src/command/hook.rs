@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::agent::{self, accounts};
+use crate::agent::{self, Agent, accounts, processes};
 use crate::cli::{Command, Flags, checked};
 use crate::discover;
 use crate::evidence::{Ending, How, Memory, Standing, Witness};
@@ -13,7 +13,7 @@ use crate::ledger::Store;
 use crate::session::Launch;
 use crate::system::environment::Environment;
 use crate::system::machine::Boot;
-use crate::system::process::Status;
+use crate::system::process::{Process, Status};
 use crate::system::{files, now};
 
 const INPUT_LIMIT: u64 = 1 << 20;
@@ -39,7 +39,11 @@ pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
     let account = accounts::holding(agent, &event.transcript, &checked::home(environment)?);
     let was_just_written =
         files::modified(&event.transcript).is_some_and(|time| now() - time < 5.0);
-    let process = event.pid.and_then(Status::of).map(|status| status.id);
+    let process = event
+        .pid
+        .or_else(|| calling_agent(agent))
+        .and_then(Status::of)
+        .map(|status| status.id);
 
     Store::new(&checked::state_dir(&flags.places, environment)?).update(|ledger| {
         let Some(how) = event.ending else {
@@ -85,4 +89,17 @@ pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
             ledger.remember(provider, &event.id, ended);
         }
     })
+}
+
+/// For versions that do not name their pid. An agent runs its hooks itself, or through one shell.
+fn calling_agent(agent: &dyn Agent) -> Option<u32> {
+    let parent = |pid: &u32| Some(Status::of(*pid)?.parent);
+    let is_agent = |pid: &u32| {
+        Process::of(*pid)
+            .is_some_and(|process| processes::arguments(agent.spec(), &process).is_some())
+    };
+    std::iter::successors(Some(std::process::id()), parent)
+        .skip(1)
+        .take(2)
+        .find(is_agent)
 }

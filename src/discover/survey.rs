@@ -10,12 +10,15 @@ use rayon::prelude::*;
 
 use crate::agent::{Agent, Evidence, Inquiry, accounts, processes};
 use crate::cluster::shortlist::{self, LATEST};
-use crate::evidence::{Ending, How, Memory, Sign, Trace};
+use crate::evidence::{Ending, How, Memory, Sign, Standing, Trace};
 use crate::ledger::Ledger;
 use crate::session::{Account, SessionId, Transcript};
 use crate::settings::Settings;
-use crate::system::Time;
 use crate::system::machine::Machine;
+use crate::system::{DAY, Time};
+
+/// How much longer than other endings a session that was passed over stays maybe.
+const PASSED_OVER_SPAN: Time = 28.0 * DAY;
 
 pub struct Survey {
     pub agent: &'static dyn Agent,
@@ -128,6 +131,10 @@ impl Survey {
                 .get(provider, &transcript.id)
                 .is_some_and(|record| match record.memory {
                     Memory::Open { .. } => true,
+                    Memory::Ended {
+                        ending,
+                        standing: Standing::PassedOver,
+                    } => ending.by >= horizon - PASSED_OVER_SPAN,
                     Memory::Ended { ending, .. } => {
                         !ending.is_deliberate() && (record.is_pending() || ending.by >= horizon)
                     }

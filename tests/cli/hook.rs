@@ -157,3 +157,20 @@ fn launch_flags_come_back_and_prompts_selectors_and_credentials_do_not() {
         "{command}"
     );
 }
+
+#[test]
+fn an_agent_that_does_not_name_its_pid_is_still_seen_to_be_running() {
+    let env = TestEnv::new();
+    let session = env.claude("app").at(now()).written();
+    let agent = env.home.join("claude");
+    std::os::unix::fs::symlink("/bin/sh", &agent).unwrap();
+    let payload = merged(session_start("startup"), &json!({"session_id": session.id}));
+    let mut command = env.program(agent);
+    command.args([
+        "-c",
+        r#""$0" hook claude; "$0" list; true"#,
+        env!("CARGO_BIN_EXE_pfr"),
+    ]);
+    env.run(&mut command, &payload.to_string())
+        .says("running (1)");
+}

@@ -134,3 +134,20 @@ fn the_ledger_stays_small_and_drops_no_loss_to_do_so() {
     assert!(size_after_more_quits() < first * 3 / 2);
     env.discover("").offers(&lost);
 }
+
+#[test]
+fn a_session_passed_over_for_days_of_work_stays_maybe() {
+    let mut env = TestEnv::new();
+    env.boot_at(now() - 6.0 * DAY);
+    let lost = env.claude("app").killed();
+    env.discover("").offers([&lost]);
+    lost.sweep(env.boot + MINUTE);
+    for days in 1..6 {
+        env.claude("other")
+            .at(env.boot + f64::from(days) * DAY)
+            .quit();
+    }
+    for _ in 0..2 {
+        env.discover("").offers([]).maybe([&lost]);
+    }
+}
