@@ -4,7 +4,7 @@ use std::path::Path;
 
 use console::{Style, Term, style};
 
-use super::{Ui, clip, wrap};
+use super::{Ui, cell, clip, wrap};
 use crate::text;
 use crate::verify::report::{Report, State};
 
@@ -32,10 +32,10 @@ pub fn show(ui: &Ui, report: &Report, home: &Path) {
             format!("tab {}  ", text::one_line(&entry.tab))
         };
         let place = style(format!("{tab}{folder}")).for_stderr().dim();
-        let title = text::excerpt(
-            &entry.title,
-            width.map_or(80, |width| width.saturating_sub(30) / 2),
-        );
+        let title = text::excerpt(&entry.title, 80);
+        let title = width.map_or(title.clone(), |width| {
+            cell(&title, (width.saturating_sub(30) / 2).min(50))
+        });
         ui.line(&clip(
             &format!(
                 "{} {:7} {title}  {place}",

@@ -4,7 +4,7 @@ use console::Term;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::outcome::state_label;
-use super::{Ui, clip};
+use super::{Ui, cell, clip};
 use crate::session::Session;
 use crate::text;
 use crate::verify::report::Finding;
@@ -52,6 +52,11 @@ impl<'a> Progress<'a> {
                 line.session.provider,
                 text::excerpt(line.session.name(), 40),
             );
+            let name = if self.live.is_some() {
+                cell(&name, 28)
+            } else {
+                name
+            };
             let text = format!(
                 "[{}/{count}] {label} {provider:7} {name}  {}",
                 index + 1,
