@@ -2,18 +2,16 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 use pfr::attempt::Attempt;
-use pfr::cli::{self, Command, Flags, InTab, checked, reference};
+use pfr::cli::{self, Command, Flags, checked, reference};
 use pfr::command::recover::Recovery;
-use pfr::command::{self, doctor, hook, manage};
+use pfr::command::{self, doctor, hook, in_tab, manage};
 use pfr::discover::{self, Scope};
 use pfr::notify::{self, Announced};
-use pfr::open::tab;
 use pfr::system::environment::Environment;
 use pfr::{setup, text, ui, watch};
 
@@ -51,7 +49,7 @@ fn run(arguments: &[OsString], environment: &Environment) -> Result<Exit> {
     };
     let program = std::env::current_exe().context("could not find pfr's own path")?;
     if let Some((step, folder)) = cli::in_tab(arguments) {
-        return in_tab(&step, &Attempt { folder }, environment, &program).map(status);
+        return in_tab::run(&step, &Attempt { folder }, environment, &program).map(status);
     }
     let flags = Flags::parse_from(arguments);
     let settings = match flags
@@ -121,21 +119,6 @@ fn recover(recovery: &Recovery, yes: bool) -> Result<bool> {
     }
     let sessions = recovery.consent(plan, yes)?;
     recovery.open(sessions)
-}
-
-fn in_tab(
-    step: &InTab,
-    attempt: &Attempt,
-    environment: &Environment,
-    program: &Path,
-) -> Result<bool> {
-    match step {
-        InTab::Enter => tab::enter(attempt, environment, program)?,
-        InTab::Started => tab::started(attempt, environment, program)?,
-        InTab::Login => tab::ask_login(attempt, environment)?,
-        InTab::Exited(status) => return tab::exited(attempt, *status),
-    }
-    Ok(true)
 }
 
 fn print(text: &str) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod doctor;
 pub mod hook;
+pub mod in_tab;
 pub mod manage;
 mod names;
 pub mod recover;

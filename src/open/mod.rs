@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 
 use self::tabs::{Label, Tabs};
 use self::workspace::Workspace;
-use crate::attempt::{Attempt, Outcome, Receipt, Stage, Ticket};
+use crate::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket};
 use crate::discover::{self, Discovery, Scope};
 use crate::launcher::Launchers;
 use crate::session::{Session, Verdict};
@@ -180,7 +180,10 @@ fn slot(
         checked: found.map_or(0.0, |_| discovery.machine.now),
         was_opened: false,
         follower: None,
-        finding: Finding::new(State::AlreadyRunning, ""),
+        finding: Finding::new(
+            State::NotStarted,
+            "pfr was interrupted; run pfr --last-plan -y",
+        ),
         session,
     };
     let may_reopen = settings.filter.running;
@@ -190,10 +193,11 @@ fn slot(
     {
         // Its tab from an earlier run is still there, perhaps at a dialog. That tab's id may mean
         // another tab by now, so it is neither read nor typed into.
-        let subject = crate::attempt::Subject {
+        let subject = Subject {
             asks_login: false,
             ..subject.clone()
         };
+        slot.finding = Finding::new(State::AlreadyRunning, "");
         slot.follower = Some(Follower::new(
             attempt.clone(),
             Handle::default(),
@@ -201,14 +205,11 @@ fn slot(
             ResumeDialog::Leave,
         ));
     } else if is_running && !may_reopen {
+        slot.finding = Finding::new(State::AlreadyRunning, "");
     } else if let Some(obstacle) = slot.session.obstacle() {
         slot.finding = Finding::new(State::Skipped, &obstacle.text);
     } else {
         slot.is_queued = true;
-        slot.finding = Finding::new(
-            State::NotStarted,
-            "pfr was interrupted; run pfr --last-plan -y",
-        );
     }
     slot
 }

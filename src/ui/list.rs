@@ -5,7 +5,7 @@ use std::path::Path;
 use console::{Style, measure_text_width, style};
 
 use super::{cell, clip, clip_start, wrap};
-use crate::session::Session;
+use crate::session::{Session, Verdict};
 use crate::system::Time;
 use crate::text;
 
@@ -35,16 +35,10 @@ impl Layout<'_> {
     /// Numbered entries. `last_line` is a session's command, or its id.
     pub fn entries(&self, sessions: &[&Session], last_line: fn(&Session) -> &str) -> String {
         let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
-        let widest = |column: fn(&Row) -> &str| {
-            rows.iter()
-                .map(|row| measure_text_width(column(row)))
-                .max()
-                .unwrap_or(0)
-        };
         let (agent, time, age) = (
-            widest(|row| row.agent),
-            widest(|row| &row.time),
-            widest(|row| &row.age),
+            widest(&rows, |row| row.agent),
+            widest(&rows, |row| &row.time),
+            widest(&rows, |row| &row.age),
         );
         let number = sessions.len().to_string().len().max(2);
         let inner = self.width.map(|width| width - INDENT.len());
@@ -57,8 +51,8 @@ impl Layout<'_> {
                 .map(|width| width.saturating_sub(start.len() + time + age + 8));
             let mut lines = match room {
                 Some(room) if self.width >= Some(WIDE) => {
-                    let reason = widest(|row| &row.reason).min(room / 3);
-                    let title = widest(|row| &row.title).min((room - reason - 4) / 2);
+                    let reason = widest(&rows, |row| &row.reason).min(room / 3);
+                    let title = widest(&rows, |row| &row.title).min((room - reason - 4) / 2);
                     let place = row.place(room - reason - title - 4, true);
                     vec![format!(
                         "{start}{}  {place}  {}  {when}",
@@ -93,25 +87,22 @@ impl Layout<'_> {
     /// One line a session, for a picker.
     pub fn lines(&self, sessions: &[&Session], coloured: bool) -> Vec<String> {
         let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
-        let widest = |column: fn(&Row) -> &str| {
-            rows.iter()
-                .map(|row| measure_text_width(column(row)))
-                .max()
-                .unwrap_or(0)
-        };
-        let (agent, age) = (widest(|row| row.agent), widest(|row| &row.age));
+        let (agent, age) = (
+            widest(&rows, |row| row.agent),
+            widest(&rows, |row| &row.age),
+        );
         let width = self.width.unwrap_or(WIDE);
         let room = width.saturating_sub(agent + age + 8).max(24);
         let reason = if width >= WIDE {
-            widest(|row| &row.reason).min(room / 3)
+            widest(&rows, |row| &row.reason).min(room / 3)
         } else {
             8
         };
-        let title = widest(|row| &row.title).min((room - reason) * 11 / 20);
+        let title = widest(&rows, |row| &row.title).min((room - reason) * 11 / 20);
         let line = |(session, row): (&&Session, &Row)| {
             let brief = match session.verdict {
                 _ if width >= WIDE => &row.reason,
-                crate::session::Verdict::Lost if row.is_urgent => "mid-turn",
+                Verdict::Lost if row.is_urgent => "mid-turn",
                 verdict => verdict.name(),
             };
             let line = format!(
@@ -188,6 +179,11 @@ impl Row {
             Style::new().dim()
         }
     }
+}
+
+fn widest(rows: &[Row], column: fn(&Row) -> &str) -> usize {
+    let widths = rows.iter().map(|row| measure_text_width(column(row)));
+    widths.max().unwrap_or(0)
 }
 
 fn notes(session: &Session, last_line: &str, width: Option<usize>) -> Vec<String> {
