@@ -25,6 +25,15 @@ pub enum Sign {
     Unknown,
 }
 
+impl Sign {
+    pub fn ending(&self) -> Option<Ending> {
+        match self {
+            Self::Ended(ending) => Some(*ending),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum How {

@@ -248,6 +248,11 @@ impl<'a> Field<'a> {
             .filter(|number: &f64| number.is_finite())
     }
 
+    /// A number of milliseconds, in seconds.
+    pub fn milliseconds(self) -> Option<Time> {
+        Some(self.number()? / 1000.0)
+    }
+
     /// An RFC 3339 time.
     pub fn time(self) -> Option<Time> {
         text::parse_time(self.word())

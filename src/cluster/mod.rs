@@ -93,10 +93,7 @@ impl Ruling {
     }
 
     pub fn ending(&self) -> Option<Ending> {
-        match self.sign {
-            Sign::Ended(ending) => Some(ending),
-            _ => None,
-        }
+        self.sign.ending()
     }
 
     /// What the ledger is to hold from now on. `witness` is who will see an open session end.
@@ -213,10 +210,9 @@ pub fn judge(mut cases: Vec<Case>, scene: &Scene, mode: Option<Mode>) -> Judgeme
 }
 
 fn last_write_before_boot(cases: &[Case], scene: &Scene) -> Time {
-    let ends = cases.iter().filter_map(|case| match case.trace.sign {
-        Sign::Ended(ending) => Some(ending.at),
-        _ => None,
-    });
+    let ends = cases
+        .iter()
+        .filter_map(|case| Some(case.trace.sign.ending()?.at));
     let writes = cases
         .iter()
         .map(|case| case.mtime)

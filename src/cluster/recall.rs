@@ -165,10 +165,7 @@ fn end_of_open(
 }
 
 fn is_superseded(case: &Case, known: Ending) -> bool {
-    let fresh = match case.trace.sign {
-        Sign::Ended(ending) => Some(ending),
-        _ => None,
-    };
+    let fresh = case.trace.sign.ending();
     let was_killed = |ending: &Ending| matches!(ending.how, How::Killed | How::Vanished);
     let on_screen = case.trace.on_screen.unwrap_or(case.last_active);
     let reopened = match fresh {

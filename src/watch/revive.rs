@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::journal::Journal;
 use crate::discover::{self, Discovery, Found};
-use crate::evidence::{How, Memory, Sign};
+use crate::evidence::{How, Memory};
 use crate::launcher::Launchers;
 use crate::session::{Session, SessionId, Verdict};
 use crate::settings::Settings;
@@ -167,10 +167,7 @@ impl Reviver {
 }
 
 fn reason_to_leave(found: &Found, discovery: &Discovery) -> Option<&'static str> {
-    let own_sign = match found.case.trace.sign {
-        Sign::Ended(ending) => Some(ending.how),
-        _ => None,
-    };
+    let own_sign = found.case.trace.sign.ending().map(|ending| ending.how);
     let record = discovery.ledger.of(&found.session);
     let tab_outlived_it = record.is_some_and(|record| {
         record.tab != record.process && record.tab.is_some_and(|tab| tab.is_alive())

@@ -240,11 +240,8 @@ fn tail(lines: &Lines, until: Until) -> Tail {
 fn cost(record: &Record, offset: u64) -> Option<Cost> {
     (record.r#type.word() == "cost-state").then(|| Cost {
         offset,
-        start: record
-            .start_time
-            .number()
-            .map(|milliseconds| milliseconds / 1000.0),
-        duration: record.total_duration.number().unwrap_or(0.0) / 1000.0,
+        start: record.start_time.milliseconds(),
+        duration: record.total_duration.milliseconds().unwrap_or(0.0),
     })
 }
 
@@ -352,11 +349,7 @@ fn mark_typed_exits(inquiry: &Inquiry, traces: &mut HashMap<SessionId, Trace>) {
     let _ = history.backwards(|line, _| {
         let line = String::from_utf8_lossy(line);
         let record: Record = jsonl::parse(&line).unwrap_or_default();
-        let Some(typed) = record
-            .timestamp
-            .number()
-            .map(|milliseconds| milliseconds / 1000.0)
-        else {
+        let Some(typed) = record.timestamp.milliseconds() else {
             return Next::Line;
         };
         let command = record.display.word().split(' ').next().unwrap_or_default();

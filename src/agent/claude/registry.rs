@@ -122,9 +122,10 @@ fn read(path: &Path, machine: &Machine) -> Option<Entry> {
     let text = String::from_utf8_lossy(files::without_bom(&bytes));
     let wire: Wire = jsonl::parse(text.trim())?;
     let id = SessionId::uuid(wire.session_id.word())?;
-    let seconds = |field: Field| field.number().map(|milliseconds| milliseconds / 1000.0);
-    let opened = seconds(wire.started_at);
-    let updated = seconds(wire.updated_at)
+    let opened = wire.started_at.milliseconds();
+    let updated = wire
+        .updated_at
+        .milliseconds()
         .or(opened)
         .or_else(|| files::modified(path))?;
     let process = owner(&wire, opened.unwrap_or(updated), machine);

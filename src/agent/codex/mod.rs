@@ -1,5 +1,6 @@
 //! Codex CLI.
 
+mod config;
 mod endings;
 mod locks;
 mod log;
@@ -14,7 +15,6 @@ use super::listing::{self, Listing};
 use super::{Agent, Baseline, Evidence, Inquiry, Readiness, Spec};
 use crate::session::{Account, Details, Session, SessionId, Transcript};
 use crate::system::child::Finished;
-use crate::system::files;
 use crate::system::machine::Machine;
 
 pub struct Codex;
@@ -120,9 +120,8 @@ impl Agent for Codex {
 
     /// A provider other than OpenAI needs no login, and Codex says "Not logged in" all the same.
     fn is_logged_out(&self, account: &Account, answer: &Finished) -> bool {
-        let config = files::read(&account.folder.join("config.toml"), 16 << 20).unwrap_or_default();
         let says_so = |text: &String| text.lines().any(|line| line.trim() == "Not logged in");
-        let other_provider = String::from_utf8_lossy(&config).contains("_provider");
+        let other_provider = config::mentions(account, "_provider");
         !other_provider && (says_so(&answer.stdout) || says_so(&answer.stderr))
     }
 }

@@ -1,7 +1,7 @@
 //! The Codex command line: reading one, and writing the one that brings a thread back as it was.
 
-use super::locks;
 use super::rollout::FULL_ACCESS;
+use super::{config, locks};
 use crate::agent::flags::Arity::{Many, None as Switch, One};
 use crate::agent::flags::{Flag, Given};
 use crate::session::{Session, SessionId};
@@ -94,13 +94,9 @@ pub fn arguments(session: &Session, kept: &[String], prompt: Option<&str>) -> Ve
 
 /// An older rollout resumes with the configured sandbox, which may be wider than the one it had.
 fn sandbox_to_pin(session: &Session) -> Option<&str> {
-    let config =
-        || crate::system::files::read(&session.account.folder.join("config.toml"), 16 << 20);
-    let allows_all =
-        || String::from_utf8_lossy(&config().unwrap_or_default()).contains(FULL_ACCESS);
     match session.details.permission_mode.as_str() {
         mode @ "read-only" => Some(mode),
-        mode @ "workspace-write" if allows_all() => Some(mode),
+        mode @ "workspace-write" if config::mentions(&session.account, FULL_ACCESS) => Some(mode),
         _ => None,
     }
 }
