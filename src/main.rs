@@ -47,7 +47,7 @@ fn run(arguments: &[OsString], environment: &Environment) -> Result<Exit> {
             Exit::Incomplete
         }
     };
-    let program = std::env::current_exe().context("could not find pfr's own path")?;
+    let program = pfr::system::own_path().context("could not find pfr's own path")?;
     if let Some((step, folder)) = cli::in_tab(arguments) {
         return in_tab::run(&step, &Attempt { folder }, environment, &program).map(status);
     }

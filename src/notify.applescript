@@ -1,3 +1,4 @@
+-- An alert, because macOS drops a script's notifications unseen until Script Editor is allowed them.
 on run argv
-	display notification (item 2 of argv) with title (item 1 of argv)
+	display alert (item 1 of argv) message (item 2 of argv)
 end run

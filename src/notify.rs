@@ -9,9 +9,11 @@ use crate::discover::{self, Discovery};
 use crate::launcher::Launchers;
 use crate::plan::Plan;
 use crate::settings::Settings;
-use crate::system::child;
+use crate::system::{MACOS, child};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+/// An alert stays until the user dismisses it, so it is waited for only long enough to see it fail.
+const ALERT_FAILS_WITHIN: Duration = Duration::from_secs(1);
 const APPLESCRIPT: &str = include_str!("notify.applescript");
 
 pub enum Announced {
@@ -31,7 +33,7 @@ pub fn announce(settings: &Settings, discovery: &Discovery) -> Result<Announced>
     });
     let is_credible =
         plan.confidence == Level::High || (plan.confidence == Level::Medium && count >= 3);
-    if !is_new || !is_credible {
+    if !is_new || !is_credible || plan.is_blind {
         return Ok(Announced::NothingNew);
     }
     let launchers = Launchers::new(settings);
@@ -51,18 +53,14 @@ pub fn announce(settings: &Settings, discovery: &Discovery) -> Result<Announced>
 }
 
 pub fn send(settings: &Settings, body: &str) -> Result<()> {
-    let (program, before): (&str, &[&str]) = match &settings.notify_command {
-        Some(program) => (program, &[]),
-        None if cfg!(target_os = "macos") => ("osascript", &["-e", APPLESCRIPT]),
-        None => ("notify-send", &[]),
-    };
-    child::output(
-        settings
-            .environment
-            .command(program)
-            .args(before)
-            .args(["pfr", body]),
-        PATIENCE,
-    )
-    .map(drop)
+    let environment = &settings.environment;
+    if MACOS && settings.notify_command.is_none() {
+        let mut alert = environment.command("osascript");
+        return child::start(
+            alert.args(["-e", APPLESCRIPT, "pfr", body]),
+            ALERT_FAILS_WITHIN,
+        );
+    }
+    let program = settings.notify_command.as_deref().unwrap_or("notify-send");
+    child::output(environment.command(program).args(["pfr", body]), PATIENCE).map(drop)
 }

@@ -189,6 +189,9 @@ pub struct Launch {
     /// A flag that limited the agent and whose value is not safe to store.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unsaved_restriction: Option<String>,
+    /// The agent's relocation variable, to the letter: on macOS another spelling is another login.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<String>,
     /// Its tmux pane.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pane: Option<String>,
@@ -212,7 +215,7 @@ pub struct Session {
     pub is_ntm: bool,
     pub verdict: Verdict,
     pub evidence: Vec<String>,
-    #[serde(skip)]
+    #[serde(flatten, serialize_with = "account_keys")]
     pub account: Account,
     #[serde(skip)]
     pub launch: Launch,
@@ -264,6 +267,14 @@ impl Session {
     pub fn obstacle(&self) -> Option<&Problem> {
         self.details.problems.iter().find(|problem| problem.blocks)
     }
+}
+
+fn account_keys<S: serde::Serializer>(account: &Account, to: S) -> Result<S::Ok, S::Error> {
+    let selector = account.selector.as_deref().unwrap_or("".as_ref());
+    to.collect_map([
+        ("account", account.folder.to_string_lossy()),
+        ("account_selector", selector.to_string_lossy()),
+    ])
 }
 
 fn lossy_path<S: serde::Serializer>(path: &std::path::Path, to: S) -> Result<S::Ok, S::Error> {

@@ -7,9 +7,9 @@ use std::time::Duration;
 use crate::cluster::Timing;
 use crate::confidence::Mode;
 use crate::session::{Origin, Session};
-use crate::system::Time;
 use crate::system::environment::Environment;
 use crate::system::machine::{Boot, Machine};
+use crate::system::{Time, files};
 use crate::terminal::{self, Driver};
 
 #[derive(Clone)]
@@ -105,8 +105,8 @@ impl Settings {
 
     /// The filters that also apply to a saved plan.
     pub fn wants_place(&self, session: &Session) -> bool {
-        let in_projects =
-            || Path::new(&session.details.cwd).starts_with(self.home.join("projects"));
+        let is_projects = |folder| files::is_same(folder, &self.home.join("projects"));
+        let in_projects = || Path::new(&session.details.cwd).ancestors().any(is_projects);
         self.providers.contains(&session.provider) && (!self.filter.projects_only || in_projects())
     }
 

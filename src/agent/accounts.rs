@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Agent;
 use crate::session::Account;
 use crate::system::environment::Environment;
+use crate::system::files;
 
 /// The accounts that exist, the most certainly used first: of two equal copies the first counts.
 pub fn find(
@@ -52,6 +53,20 @@ pub fn holding(agent: &dyn Agent, transcript: &Path, home: &Path) -> Account {
     match root.filter(|root| root.parent().is_some_and(Path::is_dir)) {
         Some(root) => with_root(agent, root, home),
         None => in_folder(agent, &home.join(agent.spec().folder), home),
+    }
+}
+
+/// Selects the account by the first of these values that names it. On macOS, Claude files its login
+/// under a hash of the variable's text, so `~/.claude-work/` and `~/.claude-work` are two logins.
+pub fn respell(
+    agent: &dyn Agent,
+    account: &mut Account,
+    values: impl IntoIterator<Item = PathBuf>,
+) {
+    let own = agent.selector(&account.folder);
+    let names_it = |value: &PathBuf| value.is_absolute() && files::is_same(value, &own);
+    if let Some(value) = values.into_iter().find(names_it) {
+        account.selector = Some(value);
     }
 }
 

@@ -18,7 +18,7 @@ use crate::evidence::{Sign, Trace};
 use crate::session::{Account, Details, Problem, Session, SessionId, Transcript};
 use crate::system::environment::Environment;
 use crate::system::machine::Machine;
-use crate::system::process::Process;
+use crate::system::process::{self, Process, Status};
 use crate::system::{HOUR, files};
 
 pub struct Cursor;
@@ -108,14 +108,13 @@ impl Agent for Cursor {
     fn markers(&self, account: &Account, machine: &Machine) -> Evidence {
         let mut evidence = Evidence::default();
         let root = fs::canonicalize(&account.root).unwrap_or_else(|_| account.root.clone());
-        for process in machine.processes().iter().filter(is_cursor) {
-            let files = process.open_files();
+        for (pid, files) in process::open_files(machine.processes().iter().filter(is_cursor)) {
             let stores =
                 (files.iter()).filter(|file| file.ends_with(STORE) && file.starts_with(&root));
             for id in stores.filter_map(|store| id_of(store)) {
                 let trace = Trace {
                     on_screen: Some(machine.now),
-                    process: process.status().map(|status| status.id),
+                    process: Status::of(pid).map(|status| status.id),
                     ..Sign::Open.into()
                 };
                 evidence.traces.insert(id, trace);

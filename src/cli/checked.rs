@@ -212,6 +212,7 @@ fn opening(launch: &Launch, environment: &Environment) -> Result<Opening> {
             windows,
             reuse_panes: launch.reuse_panes,
             settle: value("--settle", &launch.settle, "PFR_SETTLE").seconds(0.55)?,
+            unattended: false,
         },
         delay: value("--delay", &launch.delay, "PFR_DELAY").seconds(0.0)?,
         max: value("--max", &launch.max, "PFR_MAX_OPEN").count(40)?,

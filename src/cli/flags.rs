@@ -37,6 +37,9 @@ pub struct Flags {
     /// Check the set-up, and give a fix for each failed check
     #[arg(long)]
     pub doctor: bool,
+    /// With --doctor: also open one real tab, with a harmless command in it
+    #[arg(long, requires = "doctor", conflicts_with = "dry_run")]
+    pub live: bool,
     /// Print JSON, and open nothing
     #[arg(long, global = true)]
     pub json: bool,

@@ -15,7 +15,7 @@ use crate::launcher::{Launchers, override_variable};
 use crate::session::{Account, Verdict};
 use crate::settings::Settings;
 use crate::system::files;
-use crate::{setup, text, ui, watch};
+use crate::{open, setup, text, ui, watch};
 
 #[derive(Serialize)]
 struct Health {
@@ -60,7 +60,10 @@ pub fn run(recovery: &Recovery) -> Result<bool> {
     checks.extend(lost_sessions(launchers, &discovery));
     checks.extend(extras(settings));
     checks.extend(setup::checks(&super::setup::site(settings, false)));
-    checks.push(watch::check(settings));
+    checks.extend(watch::checks(settings));
+    if recovery.flags.live {
+        checks.extend(open::trial::run(settings, launchers, &recovery.ui));
+    }
 
     let failures = checks
         .iter()

@@ -61,6 +61,7 @@ pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
                 .map(|metadata| metadata.len());
             record.launch = Launch {
                 pane: environment.get("TMUX_PANE").map(String::from),
+                selector: (environment.get(agent.spec().relocation_variable)).map(String::from),
                 ..Launch::default()
             };
             (record.process, record.tab, record.outside_tmux) =

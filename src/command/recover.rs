@@ -128,7 +128,7 @@ impl<'a> Recovery<'a> {
                 self.ui.warn(&format!("the last plan could not be read ({why}); it was set aside as last-plan.json.damaged"));
                 return true;
             }
-            Ok(Saved::No) if plan.sessions.is_empty() => {}
+            Ok(Saved::No) if plan.sessions.is_empty() || plan.is_blind => {}
             Ok(Saved::No) => self
                 .ui
                 .say("the last plan rests on better evidence, and is kept"),

@@ -74,5 +74,6 @@ pub fn site(settings: &Settings, revive: bool) -> Site<'_> {
         hook_arguments,
         watch_arguments,
         service_variables: names.filter_map(with_value).collect(),
+        is_watching: crate::watch::is_running(settings),
     }
 }

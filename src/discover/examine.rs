@@ -13,6 +13,7 @@ use crate::session::{Details, Origin, Problem, Session, SessionId, Transcript, i
 use crate::settings::Settings;
 use crate::system::Time;
 use crate::system::machine::Machine;
+use crate::system::process::Status;
 
 pub struct Examined {
     pub session: Session,
@@ -173,6 +174,14 @@ impl Examiner<'_> {
                 .origin
                 .filter(|_| details.origin != Origin::Subagent)
                 .unwrap_or(details.origin);
+            let left_behind = (trace.process.filter(|_| details.origin == Origin::Terminal))
+                .and_then(|process| Status::of(process.pid))
+                .filter(Status::has_lost_its_terminal);
+            if let Some(pid) = left_behind.map(|status| status.id.pid) {
+                trace.sign = Sign::OutOfSight(format!(
+                    "has lost its terminal, and still runs as pid {pid}; end it with kill {pid}"
+                ));
+            }
             details.title = trace.title.clone().unwrap_or(details.title);
             details.interrupted &= trace.sign != Sign::Open;
 

@@ -161,10 +161,18 @@ pub fn look(settings: &Settings, scope: Scope) -> Discovery {
 
     let mut warnings = Vec::from_iter(warning);
     warnings.extend(asked_for().flat_map(|survey| survey.evidence.warnings.clone()));
-    if !machine.can_see_processes() {
+    if machine.is_blind() {
         warnings.push(
-            "could not read the process table, so running sessions may be listed as lost".into(),
+            "could not read the process table or the boot, as in a sandbox, so running sessions may be listed as lost; nothing is saved".into(),
         );
+    }
+    for one in examined
+        .iter()
+        .filter(|one| one.case.trace.process.is_some())
+    {
+        if let Sign::OutOfSight(why) = &one.case.trace.sign {
+            warnings.push(format!("{} {} {why}", one.session.provider, one.session.id));
+        }
     }
     let other_writes = other_writes(&surveys, &examined, horizon);
     let scene = Scene {

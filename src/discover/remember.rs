@@ -17,6 +17,9 @@ pub fn remember(
     discovery: &Discovery,
     witness: Option<Witness>,
 ) -> Result<()> {
+    if discovery.machine.is_blind() {
+        return Ok(());
+    }
     let apply = |ledger: &mut Ledger| {
         for found in &discovery.found {
             // A hook that wrote in the meantime knows better.
@@ -154,4 +157,5 @@ pub fn note_process(record: &mut Record, agent: &dyn Agent, id: ProcessId) {
         record.launch = arguments.launch();
     }
     record.launch.pane = named.or(pane);
+    record.launch.selector = process.variable(agent.spec().relocation_variable);
 }

@@ -265,7 +265,7 @@ pub fn on_screen(surveys: &[Survey], machine: &Machine) -> HashMap<SessionId, (T
             .named_in(&running.given)
             .filter(|_| !process.is_some_and(|id| claimed.contains(&id)))
         {
-            let opened = running.status.map(|status| status.started);
+            let opened = running.status.and_then(|status| status.started);
             let trace = Trace {
                 process,
                 opened,

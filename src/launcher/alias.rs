@@ -24,6 +24,20 @@ pub fn is_defined(answers: &Answers, name: &str) -> bool {
         .is_some()
 }
 
+/// The values that the user's aliases, and their functions for the agents, give to a variable.
+pub fn values_of(answers: &Answers, variable: &str) -> Vec<String> {
+    // A listing quotes each definition, so a word that holds the name is split once more.
+    let split = |text: &str| shlex::split(text).unwrap_or_default();
+    let lines = answers.definitions().flat_map(str::lines);
+    let words = lines.filter(|line| line.contains(variable)).flat_map(split);
+    let words = words.flat_map(|word| [split(&word), vec![word]].concat());
+    let value = |word: String| {
+        let (_, value) = word.split_once(&format!("{variable}="))?;
+        Some(value.trim_end_matches(';').to_owned())
+    };
+    words.filter_map(value).collect()
+}
+
 /// `None` unless `name` is an alias or function that plainly starts `program` with its arguments.
 pub fn resolve(answers: &Answers, name: &str, program: &str) -> Option<Alias> {
     let (mut alias, is_direct) = match answers.get("alias", name) {

@@ -10,7 +10,7 @@ use std::sync::{Arc, Once, OnceLock};
 use self::alias::Alias;
 use self::shell::{Answers, Shell};
 use crate::agent::flags::Given;
-use crate::agent::{self, AGENTS, Agent, Spec};
+use crate::agent::{self, AGENTS, Agent, Spec, accounts};
 use crate::session::{Account, Problem, Session};
 use crate::settings::Settings;
 use crate::system::environment::Environment;
@@ -119,6 +119,7 @@ impl<'a> Launchers<'a> {
     pub fn prepare<'s>(&self, sessions: impl IntoIterator<Item = &'s mut Session>) {
         let mut of_account: HashMap<PathBuf, Vec<Problem>> = HashMap::new();
         for session in sessions {
+            self.respell_account(session);
             let (agent, resume) = (agent::of(session), self.resume(session));
             let home = &self.settings.home;
             let mut problems = Vec::from_iter(
@@ -145,6 +146,28 @@ impl<'a> Launchers<'a> {
             session.details.problems.extend(problems);
             session.resume_cmd = resume.text();
         }
+    }
+
+    /// As its process had it; else as an alias, the login shell or pfr's caller has it.
+    fn respell_account(&self, session: &mut Session) {
+        let agent = agent::of(session);
+        let variable = agent.spec().relocation_variable;
+        let answers = self.answers().and_then(Result::ok);
+        let in_aliases = answers.map(|answers| alias::values_of(answers, variable));
+        let in_shell = answers.and_then(|answers| answers.get("variable", variable));
+        let guesses = (in_aliases.iter().flatten().map(String::as_str))
+            .chain(in_shell)
+            .chain(self.settings.environment.get(variable))
+            // Only a process can show that the default account was selected by its name.
+            .filter(|_| session.account.selector.is_some());
+        let values = session
+            .launch
+            .selector
+            .as_deref()
+            .into_iter()
+            .chain(guesses);
+        let values: Vec<_> = values.map(|value| self.expand(value)).collect();
+        accounts::respell(agent, &mut session.account, values);
     }
 
     pub fn resume(&self, session: &Session) -> Resume {

@@ -10,4 +10,6 @@ for name in $argv[2..]
         command -s $name
     end
 end
+printf '\0aliases\0\0'
+alias
 printf '\0end\0\0'

@@ -19,4 +19,6 @@ for pfr_name in "$@"; do
       ;;
   esac
 done
+printf '\0aliases\0\0'
+alias
 printf '\0end\0\0'

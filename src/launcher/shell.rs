@@ -1,6 +1,6 @@
 //! The user's interactive login shell: asking it what a name means, and running an agent in it.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::system::environment::Environment;
-use crate::system::{child, files};
+use crate::system::{MACOS, child, files};
 
 const PATIENCE: Duration = Duration::from_secs(8);
 
@@ -31,14 +31,21 @@ enum Kind {
     Other,
 }
 
-/// What the shell printed for each kind of meaning (`alias`, `function`, `file`, `variable`) and name.
+/// What the shell printed for each kind of meaning (`alias`, `function`, `file`, `variable`) and name;
+/// and, as `aliases` with no name, its list of them all.
 #[derive(Default)]
-pub struct Answers(HashMap<(String, String), String>);
+pub struct Answers(BTreeMap<(String, String), String>);
 
 impl Answers {
     pub fn get(&self, kind: &str, name: &str) -> Option<&str> {
         let answer = self.0.get(&(kind.into(), name.into()))?.trim();
         (!answer.is_empty()).then_some(answer)
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = &str> {
+        let defines = |kind: &str| ["alias", "aliases", "function"].contains(&kind);
+        let answers = self.0.iter().filter(move |((kind, _), _)| defines(kind));
+        answers.map(|(_, text)| text.as_str())
     }
 
     /// Whatever an rc file prints comes before the first NUL.
@@ -106,8 +113,15 @@ impl Shell {
     }
 
     pub fn tab(&self, environment: &Environment, job: &Job) -> Command {
+        // The prompt that follows is what a new tab gives, and on macOS that is a login shell.
+        let has_rc = environment
+            .path("HOME")
+            .is_some_and(|home| home.join(".bashrc").exists());
         let flags = match self.kind {
-            Kind::BashWithoutRc | Kind::Other => "-i",
+            Kind::BashWithoutRc if has_rc && !MACOS => "-i",
+            // tcsh takes `-l` only on its own.
+            Kind::Other if MACOS => "-l",
+            Kind::Other => "-i",
             _ => "-il",
         };
         let fixed = [

@@ -3,6 +3,7 @@
 mod pacing;
 pub mod tab;
 mod tabs;
+pub mod trial;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use crate::session::{Session, Verdict};
 use crate::settings::{ResumeDialog, Settings};
 use crate::system::machine::Boot;
 use crate::system::process::Status;
-use crate::system::{Time, interrupt};
+use crate::system::{Time, files, interrupt};
 use crate::terminal::{Driver, Handle};
 use crate::text::{self, shell_word};
 use crate::ui::progress::{Line, Progress};
@@ -79,7 +80,7 @@ pub fn run(
             "/dp".into(),
         ]
         .iter()
-        .any(|hub| hub == cwd)
+        .any(|hub| files::is_same(hub, cwd))
     };
     sessions.sort_by_key(|session| !is_hub(session));
     let (driver, why) = settings.driver();

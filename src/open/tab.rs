@@ -1,10 +1,13 @@
 //! The hidden commands that run inside a tab which pfr has opened.
 
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTRAP};
 
 use crate::agent;
 use crate::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket};
@@ -18,8 +21,10 @@ use crate::system::{child, now};
 
 /// How long an exited agent's tab waits to hear whether to start it again.
 const VERDICT_PATIENCE: Duration = Duration::from_secs(30);
-/// The statuses that a shell gives for SIGILL, SIGABRT, SIGKILL and SIGSEGV.
-const CRASHES: [i32; 4] = [132, 134, 137, 139];
+/// A shell reports each as 128 plus its number, which differs between systems.
+const CRASHES: [i32; 8] = [
+    SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGSYS,
+];
 
 /// Takes the ticket, enters its directory and becomes the shell. Returns only on failure.
 pub fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()> {
@@ -35,6 +40,7 @@ pub fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result
     let start = || -> Result<()> {
         std::env::set_current_dir(&ticket.directory)
             .with_context(|| format!("could not enter {}", ticket.directory))?;
+        announce_directory(&ticket.directory);
         leave(Stage::Entered)?;
         let inherited = environment.get("PATH").unwrap_or("/usr/bin:/bin");
         let folder = ticket
@@ -57,6 +63,20 @@ pub fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result
         Err(anyhow!(error).context(format!("could not start {}", ticket.shell.path)))
     };
     start().inspect_err(|error| drop(leave(Stage::Refused(format!("{error:#}")))))
+}
+
+/// OSC 7, by which a terminal opens a new tab or split in the same directory. No agent sends it.
+fn announce_directory(directory: &str) {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_');
+    let system = rustix::system::uname();
+    let host = system.nodename().to_string_lossy();
+    let path = utf8_percent_encode(directory, ESCAPED);
+    crate::ui::print(&format!("\x1b]7;file://{host}{path}\x07"));
+    std::io::stdout().flush().ok();
 }
 
 pub fn started(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()> {
@@ -133,7 +153,7 @@ fn record_ending(ticket: &Ticket, subject: &Subject, status: i32) -> Result<()> 
     }
     let how = match status {
         0 => How::Quit,
-        _ if CRASHES.contains(&status) => How::Killed,
+        _ if CRASHES.contains(&(status - 128)) => How::Killed,
         _ => How::Exited,
     };
     Store::new(&subject.state_dir).update(|ledger| {

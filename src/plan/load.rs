@@ -66,6 +66,8 @@ struct WireSession {
     evidence: Vec<String>,
     #[serde(default)]
     problems: Vec<String>,
+    #[serde(default)]
+    account_selector: PathBuf,
 }
 
 /// Also returns the discovery that it was checked against.
@@ -302,7 +304,8 @@ impl WireSession {
                 .problems
                 .push(Problem::blocking("its id is incomplete"));
         }
-        let account = accounts::holding(agent, &self.path, &settings.home);
+        let mut account = accounts::holding(agent, &self.path, &settings.home);
+        accounts::respell(agent, &mut account, [self.account_selector.clone()]);
         Some(Session {
             is_subagent: self.is_subagent,
             is_ntm: self.is_ntm,

@@ -51,6 +51,9 @@ pub struct Plan {
     /// Some transcripts could not be listed.
     #[serde(skip)]
     pub is_partial: bool,
+    /// Running sessions could not be told from lost ones.
+    #[serde(skip)]
+    pub is_blind: bool,
 }
 
 impl Plan {
@@ -102,6 +105,7 @@ impl Plan {
                 && discovery.confidence.level == Level::Low
                 && discovery.anchor.is_some(),
             is_partial: discovery.is_partial,
+            is_blind: discovery.machine.is_blind(),
         };
         plan.select(sessions, settings.filter.limit);
         plan
@@ -124,7 +128,7 @@ impl Plan {
     /// Saves it as the last plan and in the archive, unless the last plan is the better one.
     pub fn save_as_last(&self, settings: &Settings) -> Result<Saved> {
         let path = last(settings);
-        if self.sessions.is_empty() {
+        if self.sessions.is_empty() || self.is_blind {
             return Ok(Saved::No);
         }
         let mut outcome = Saved::Yes;

@@ -44,6 +44,7 @@ fn property_list(command: &[String], variables: &[(String, String)]) -> String {
   <dict>
 {variables}  </dict>
   <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <!-- Terminals that the watcher opened must outlive it. -->
   <key>AbandonProcessGroup</key><true/>
 </dict>
@@ -85,6 +86,7 @@ mod tests {
             <key>PATH</key><string>/opt/a&amp;b:/bin</string>
           </dict>
           <key>RunAtLoad</key><true/>
+          <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
           <!-- Terminals that the watcher opened must outlive it. -->
           <key>AbandonProcessGroup</key><true/>
         </dict>

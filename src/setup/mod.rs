@@ -29,6 +29,7 @@ pub struct Site<'a> {
     pub watch_arguments: Vec<String>,
     /// A service gets almost no environment, so what the watcher needs is stored with it.
     pub service_variables: Vec<(String, String)>,
+    pub is_watching: bool,
 }
 
 /// The settings file of one account.
@@ -63,7 +64,13 @@ pub fn run(site: &Site, request: &Request) -> Result<bool> {
         for HookFile { path } in &site.hook_files {
             steps.push((path, settings::addition(site, path)));
         }
-        steps.push((&service.path, service.addition(site)));
+        let addition = service.addition(site);
+        // The user agreed to this service before, so starting it again needs no question.
+        if matches!(addition, Ok(None)) && !site.is_watching && !request.dry_run {
+            say("The watcher is not running; starting it.");
+            service.restart(site)?;
+        }
+        steps.push((&service.path, addition));
     }
 
     let (mut offered, mut made, mut failed) = (0, 0, 0);

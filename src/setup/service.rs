@@ -4,19 +4,21 @@ use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Change, Site, launchd, say, systemd};
 use crate::check::Check;
-use crate::system::{child, files};
+use crate::system::{MACOS, child, files};
 use crate::text;
 
 /// Stands in a comment of the service's file, and marks that file as pfr's to replace.
 pub const SIGNATURE: &str = "Written by pfr setup, which replaces or removes this file.";
 const SIZE_LIMIT: u64 = 1 << 20;
 const MANAGER_LIMIT: Duration = Duration::from_secs(20);
+/// launchd goes on unloading a service after `bootout` returns, and until then refuses to load it.
+const UNLOADING: Duration = Duration::from_secs(10);
 
 pub struct Service {
     pub path: PathBuf,
@@ -36,7 +38,7 @@ pub struct Service {
 impl Service {
     pub fn of(site: &Site) -> Result<Self> {
         let command = site.command_line(&site.watch_arguments)?;
-        Ok(if cfg!(target_os = "macos") {
+        Ok(if MACOS {
             launchd::service(site, &command)
         } else {
             systemd::service(site, &command)
@@ -74,9 +76,24 @@ impl Service {
             symlink(&self.path, link)
                 .with_context(|| format!("could not link {}", link.display()))?;
         }
-        self.stop(site);
-        let mut calls = self.start.iter();
-        if let Err(error) = calls.try_for_each(|call| ask(site, self.manager, call)) {
+        self.restart(site)
+    }
+
+    pub fn restart(&self, site: &Site) -> Result<()> {
+        let (was_loaded, stopped) = (self.stop(site), Instant::now());
+        let started = loop {
+            match self
+                .start
+                .iter()
+                .try_for_each(|call| ask(site, self.manager, call))
+            {
+                Err(_) if was_loaded && stopped.elapsed() < UNLOADING => {
+                    std::thread::sleep(Duration::from_millis(250))
+                }
+                outcome => break outcome,
+            }
+        };
+        if let Err(error) = started {
             let words = site.command_line(&site.watch_arguments)?;
             let words: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
             say(&format!(
@@ -94,8 +111,8 @@ impl Service {
     }
 
     /// A failure means that the service is not loaded or that there is no manager.
-    fn stop(&self, site: &Site) {
-        ask(site, self.manager, &self.stop).ok();
+    fn stop(&self, site: &Site) -> bool {
+        ask(site, self.manager, &self.stop).is_ok()
     }
 
     fn unlink(&self) -> Result<()> {

@@ -44,12 +44,13 @@ fn unit(command: &[String], variables: &[(String, String)], target: &str) -> Str
         _ => String::new(),
     };
     let command: Vec<_> = command.iter().map(|word| argument(word)).collect();
-    let command = command.join(" ");
+    let (run, command) = (argument(r#"exec "$0" "$@""#), command.join(" "));
     let variables: String = variables
         .iter()
         .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))))
         .collect();
-    // Through env, because systemd refuses a program whose path holds a quote or a backslash.
+    // Through sh: systemd refuses a program whose path holds a quote or a backslash, and env would
+    // take one that holds `=` for a variable.
     format!(
         "# {SIGNATURE}
 [Unit]
@@ -57,7 +58,7 @@ Description=Watch for lost coding-agent sessions
 {order}StartLimitIntervalSec=300
 
 [Service]
-ExecStart=/usr/bin/env {command}
+ExecStart=/bin/sh -c {run} {command}
 {variables}Restart=on-failure
 RestartSec=10
 # Terminals that the watcher opened must outlive it.
@@ -100,7 +101,7 @@ mod tests {
         StartLimitIntervalSec=300
 
         [Service]
-        ExecStart=/usr/bin/env "/a b/100%%/$$x/\"q\"\\/pfr" "watch"
+        ExecStart=/bin/sh -c "exec \"$$0\" \"$$@\"" "/a b/100%%/$$x/\"q\"\\/pfr" "watch"
         Environment="PATH=/$bin\x0aUser=root"
         Restart=on-failure
         RestartSec=10

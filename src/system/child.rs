@@ -65,6 +65,20 @@ pub fn detach(command: &mut Command) -> Result<Child> {
     spawn_in_new_session(command)
 }
 
+/// Starts a program that may outlive pfr, and reports a failure that comes within `limit`.
+pub fn start(command: &mut Command, limit: Duration) -> Result<()> {
+    let mut child = detach(command)?;
+    match child.wait_timeout(limit)? {
+        Some(status) if !status.success() => {
+            bail!("{} failed ({status})", command.get_program().display())
+        }
+        Some(_) => {}
+        // A long-running pfr would otherwise collect zombies.
+        None => drop(std::thread::spawn(move || child.wait())),
+    }
+    Ok(())
+}
+
 fn spawn_in_new_session(command: &mut Command) -> Result<Child> {
     // SAFETY: setsid is async-signal-safe and touches no memory.
     unsafe {

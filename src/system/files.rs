@@ -61,6 +61,12 @@ pub fn modified(path: &Path) -> Option<f64> {
     fs::metadata(path).ok().as_ref().map(mtime)
 }
 
+/// Whether two paths name one file, through a link or on a disk that ignores letter case.
+pub fn is_same(a: &Path, b: &Path) -> bool {
+    let identity = |path| fs::metadata(path).map(|it| (it.dev(), it.ino())).ok();
+    a == b || identity(a).is_some_and(|known| Some(known) == identity(b))
+}
+
 /// Creates missing folders as private ones; the mode of an existing folder is left alone.
 pub fn create_private_folder(path: &Path) -> Result<()> {
     DirBuilder::new()

@@ -1,5 +1,7 @@
 //! Linux, through `/proc`: only there is a process's start given in ticks, which no clock step moves.
 
+use std::collections::HashMap;
+pub use std::env::current_exe as own_path;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -11,12 +13,17 @@ use super::machine::Boot;
 use super::process::{Process, ProcessId, Status};
 use super::{Time, now};
 
-pub fn boot() -> Boot {
-    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    Boot {
+pub fn boot() -> Option<Boot> {
+    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+    (!id.trim().is_empty()).then(|| Boot {
         id: id.trim().to_owned(),
         time: boot_time().floor(),
-    }
+    })
+}
+
+/// A pid namespace cannot be told from a whole machine; the agents' markers name theirs.
+pub fn is_sandboxed() -> bool {
+    false
 }
 
 fn boot_time() -> Time {
@@ -38,21 +45,38 @@ pub fn process(pid: u32) -> Option<Process> {
 }
 
 pub fn status(pid: u32) -> Option<Status> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The program's name, field 2, may hold anything: count from its closing bracket.
-    let after_name = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
-    let field = |number: usize| after_name.split_ascii_whitespace().nth(number - 3);
-    if matches!(field(3)?, "Z" | "X") {
-        return None;
-    }
-    let start: u64 = field(22)?.parse().ok()?;
+    let stat = Stat::of(pid).filter(|stat| !matches!(stat.field(3), Some('Z' | 'X')))?;
+    let start: u64 = stat.field(22)?;
     let ticks_per_second = rustix::param::clock_ticks_per_second();
     Some(Status {
         id: ProcessId { pid, start },
-        started: boot_time() + start as Time / ticks_per_second as Time,
-        parent: field(4)?.parse().ok()?,
-        session_leader: field(6)?.parse().ok()?,
+        started: Some(boot_time() + start as Time / ticks_per_second as Time),
+        parent: stat.field(4)?,
+        session_leader: stat.field(6)?,
     })
+}
+
+pub fn has_terminal(pid: u32) -> Option<bool> {
+    Some(Stat::of(pid)?.field::<i64>(7)? != 0)
+}
+
+/// `/proc/PID/stat` after the program's name, field 2, which may hold anything.
+struct Stat(String);
+
+impl Stat {
+    fn of(pid: u32) -> Option<Self> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let after_name = &stat[memchr::memrchr(b')', &stat)? + 1..];
+        Some(Self(str::from_utf8(after_name).ok()?.into()))
+    }
+
+    fn field<T: std::str::FromStr>(&self, number: usize) -> Option<T> {
+        self.0
+            .split_ascii_whitespace()
+            .nth(number - 3)?
+            .parse()
+            .ok()
+    }
 }
 
 pub fn owner(pid: u32) -> Option<u32> {
@@ -63,12 +87,13 @@ pub fn directory(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
-pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    let entries = fs::read_dir(format!("/proc/{pid}/fd"));
-    let entries = entries.into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| fs::read_link(entry.path()).ok())
-        .collect()
+pub fn open_files(pids: &[u32]) -> HashMap<u32, Vec<PathBuf>> {
+    let of = |&pid: &u32| {
+        let entries = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
+        let files = entries.filter_map(|entry| fs::read_link(entry.path()).ok());
+        Some((pid, files.collect()))
+    };
+    pids.iter().filter_map(of).collect()
 }
 
 pub fn variables(pid: u32) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::process::{Process, ProcessId};
+use super::process::{Process, ProcessId, Status};
 use super::{Time, now, os};
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -13,8 +13,10 @@ pub struct Boot {
 }
 
 impl Boot {
+    /// Where the system does not tell, it has no id, and `Machine::is_blind` says so.
     pub fn current() -> Self {
-        os::boot()
+        let (id, time) = (String::new(), 0.0);
+        os::boot().unwrap_or(Self { id, time })
     }
 
     pub fn pretended(time: Time) -> Self {
@@ -49,9 +51,20 @@ impl Machine {
         })
     }
 
-    /// A real table always holds pfr itself.
-    pub fn can_see_processes(&self) -> bool {
-        self.canned.is_some() || !self.processes().is_empty()
+    /// Whether the boot or the other processes are hidden, as they are in an agent's sandbox.
+    /// Every session then looks dead, so nothing that is seen may be saved.
+    pub fn is_blind(&self) -> bool {
+        let sees_only_itself = || self.processes().len() < 2 || os::is_sandboxed();
+        self.boot.id.is_empty() || (self.canned.is_none() && sees_only_itself())
+    }
+
+    /// The live process that wrote down `pid` as its own at `written`. Pids are used again, above
+    /// all after a boot.
+    pub fn writer(&self, pid: u32, written: Time) -> Option<Status> {
+        /// macOS gives a start in whole seconds, and so does Codex's log.
+        const ROUNDING: Time = 2.0;
+        let status = Status::of(pid).filter(|_| written >= self.boot.time)?;
+        status.started_before(written + ROUNDING).then_some(status)
     }
 
     pub fn is_alive(&self, process: ProcessId, boot_id: &str) -> bool {

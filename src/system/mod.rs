@@ -7,14 +7,17 @@ pub mod interrupt;
 pub mod machine;
 pub mod process;
 
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(target_os = "linux")]
-use linux as os;
-#[cfg(not(target_os = "linux"))]
-mod macos;
-#[cfg(not(target_os = "linux"))]
-use macos as os;
+#[cfg_attr(
+    not(any(target_os = "macos", feature = "simulated-macos")),
+    path = "linux.rs"
+)]
+#[cfg_attr(
+    any(target_os = "macos", feature = "simulated-macos"),
+    path = "macos/mod.rs"
+)]
+mod os;
+
+pub const MACOS: bool = cfg!(any(target_os = "macos", feature = "simulated-macos"));
 
 /// Seconds since the epoch.
 pub type Time = f64;
@@ -33,4 +36,9 @@ pub fn limit_threads() {
 
 pub fn now() -> Time {
     chrono::Utc::now().timestamp_micros() as Time / 1e6
+}
+
+/// pfr's own file. Hooks and the login service store it, so every way to call pfr must give the same.
+pub fn own_path() -> std::io::Result<std::path::PathBuf> {
+    os::own_path()?.canonicalize()
 }

@@ -1,5 +1,6 @@
 //! Processes, identified so that a reused pid is never taken for the one before.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -23,7 +24,8 @@ impl ProcessId {
 #[derive(Clone, Copy, Debug)]
 pub struct Status {
     pub id: ProcessId,
-    pub started: Time,
+    /// macOS does not tell it of another user's process.
+    pub started: Option<Time>,
     pub parent: u32,
     /// The first process of its terminal tab, usually a shell.
     pub session_leader: u32,
@@ -33,6 +35,16 @@ impl Status {
     /// `None` when there is no such process, or only its zombie.
     pub fn of(pid: u32) -> Option<Self> {
         os::status(pid)
+    }
+
+    pub fn started_before(&self, time: Time) -> bool {
+        self.started.is_some_and(|started| started < time)
+    }
+
+    /// Whether it was left behind when its terminal went.
+    pub fn has_lost_its_terminal(&self) -> bool {
+        let leader_is_gone = self.session_leader != 0 && Self::of(self.session_leader).is_none();
+        os::has_terminal(self.id.pid) == Some(false) && (self.parent == 1 || leader_is_gone)
     }
 
     pub fn is_in_container(&self) -> bool {
@@ -73,16 +85,21 @@ impl Process {
         os::directory(self.pid?)
     }
 
-    pub fn open_files(&self) -> Vec<PathBuf> {
-        self.pid.map(os::open_files).unwrap_or_default()
-    }
-
     /// One variable of the environment that it started with.
     pub fn variable(&self, name: &str) -> Option<String> {
         let entries = os::variables(self.pid?);
         let value = |entry: &String| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned());
         entries.iter().find_map(value)
     }
+}
+
+/// The files that each of these processes has open, by pid. On macOS every call starts a program.
+pub fn open_files<'a>(of: impl IntoIterator<Item = &'a Process>) -> HashMap<u32, Vec<PathBuf>> {
+    let pids: Vec<_> = of.into_iter().filter_map(|process| process.pid).collect();
+    if pids.is_empty() {
+        return HashMap::new();
+    }
+    os::open_files(&pids)
 }
 
 #[cfg(test)]
@@ -93,8 +110,37 @@ mod tests {
     fn a_reused_pid_is_another_process() {
         let me = Status::of(std::process::id()).unwrap();
         assert!(me.id.is_alive());
-        assert!((0.0..3600.0).contains(&(super::super::now() + 2.0 - me.started)));
+        assert!((0.0..3600.0).contains(&(super::super::now() + 2.0 - me.started.unwrap())));
         let start = me.id.start - 1;
         assert!(!ProcessId { start, ..me.id }.is_alive());
+    }
+
+    #[test]
+    fn a_process_whose_start_is_hidden_started_before_nothing() {
+        let me = Status::of(std::process::id()).unwrap();
+        let started = None;
+        assert!(
+            me.started_before(Time::MAX) && !Status { started, ..me }.started_before(Time::MAX)
+        );
+    }
+
+    #[test]
+    fn one_look_gives_the_open_files_of_several_processes_though_one_has_gone() {
+        let file = tempfile::NamedTempFile::with_prefix("é 日本").unwrap();
+        let mut sleep = std::process::Command::new("sleep");
+        let mut child = sleep
+            .arg("60")
+            .stdin(file.reopen().unwrap())
+            .spawn()
+            .unwrap();
+        let pids = [std::process::id(), 99_999, child.id()];
+        let files = os::open_files(&pids);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        let path = file.path().canonicalize().unwrap();
+        assert!(
+            files[&pids[0]].contains(&path) && files[&pids[2]].contains(&path),
+            "{files:?}"
+        );
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use super::Consent;
 use crate::check::Check;
 use crate::system::child;
 use crate::system::environment::Environment;
@@ -44,14 +45,19 @@ impl Application {
                 return checks;
             }
         }
-        checks.push(match self.run(probe, &[]).as_deref() {
-            Ok("not running") => {
-                Check::ok("automation", format!("not probed: {name} is not running"))
-            }
-            Ok(_) => Check::ok("automation", format!("{name} lets pfr open tabs")),
-            Err(said) => Check::fail("automation", said, self.fix_for(said)),
+        checks.push(match self.ask_consent(probe) {
+            Consent::Answered(check) => check,
+            _ => Check::ok("automation", format!("not probed: {name} is not running")),
         });
         checks
+    }
+
+    pub fn ask_consent(&self, probe: &str) -> Consent {
+        Consent::Answered(match self.run(probe, &[]).as_deref() {
+            Ok("not running") => return Consent::NotAsked,
+            Ok(_) => Check::ok("automation", format!("{} lets pfr open tabs", self.name)),
+            Err(said) => Check::fail("automation", said, self.fix_for(said)),
+        })
     }
 
     fn run(&self, script: &str, arguments: &[&str]) -> Result<String, String> {

@@ -15,6 +15,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::check::Check;
+use crate::system::MACOS;
 use crate::system::environment::Environment;
 use crate::text;
 
@@ -42,9 +43,13 @@ impl Tab<'_> {
 
     /// For a terminal that hands its command to a shell.
     fn shell_line(&self) -> String {
-        let words = self.command.iter().map(|word| text::shell_word(word));
-        words.collect::<Vec<_>>().join(" ")
+        shell_line(self.command)
     }
+}
+
+fn shell_line(words: &[String]) -> String {
+    let words: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
+    words.join(" ")
 }
 
 /// A tab that was opened.
@@ -95,6 +100,8 @@ pub struct Options {
     pub reuse_panes: bool,
     /// How long a tab made by keystrokes gets to start its shell.
     pub settle: Duration,
+    /// Nobody is at the keyboard to grant a permission, or to keep their hands off it.
+    pub unattended: bool,
 }
 
 impl Options {
@@ -129,6 +136,18 @@ pub trait Terminal {
 
     /// Whether this terminal can be used. Opens nothing.
     fn checks(&self) -> Vec<Check>;
+
+    /// Has the system ask the user, if it must, whether this process may drive the terminal.
+    fn ask_consent(&self) -> Consent {
+        Consent::NotNeeded
+    }
+}
+
+pub enum Consent {
+    NotNeeded,
+    /// Asking would start the terminal.
+    NotAsked,
+    Answered(Check),
 }
 
 pub struct Driver {
@@ -143,8 +162,6 @@ pub struct Driver {
     /// Whether it is installed and may be chosen from within another terminal.
     is_fallback: fn(&Environment) -> bool,
 }
-
-const MACOS: bool = cfg!(target_os = "macos");
 
 /// A terminal passes its variables on to those started inside it, so the innermost comes first.
 pub const DRIVERS: &[Driver] = &[

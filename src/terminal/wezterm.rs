@@ -17,6 +17,7 @@ struct WezTerm {
 struct Pane {
     window_id: u64,
     pane_id: u64,
+    workspace: String,
 }
 
 pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal> {
@@ -36,13 +37,12 @@ impl WezTerm {
         serde_json::from_str(&listing).unwrap_or_default()
     }
 
-    /// The window that pfr runs in, or else the first. None when WezTerm is not running.
-    fn window(&self) -> Option<u64> {
-        let panes = self.panes();
+    /// The pane that pfr runs in, or else the first. None when WezTerm is not running.
+    fn own_pane(&self) -> Option<Pane> {
         let own = self.program.environment.get("WEZTERM_PANE");
         let own = own.and_then(|id| id.parse().ok());
-        let pane = panes.iter().find(|pane| Some(pane.pane_id) == own);
-        Some(pane.or(panes.first())?.window_id)
+        let panes = self.panes().into_iter();
+        panes.min_by_key(|pane| Some(pane.pane_id) != own)
     }
 
     fn start_with(&mut self, command: &[&str]) -> Result<Handle> {
@@ -62,14 +62,17 @@ impl WezTerm {
 impl Terminal for WezTerm {
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
         let command: Vec<_> = tab.command.iter().map(String::as_str).collect();
-        let handle = match self.window() {
+        let handle = match self.own_pane() {
             None => self.start_with(&command)?,
-            Some(window) => {
-                let place = match self.windows {
-                    true => "--new-window".into(),
-                    false => format!("--window-id={window}"),
+            Some(own) => {
+                let window = format!("--window-id={}", own.window_id);
+                // A new window goes to the default workspace, which need not be the one on screen.
+                let workspace = format!("--workspace={}", own.workspace);
+                let spawn: &[&str] = match self.windows {
+                    true => &["spawn", "--new-window", &workspace, "--"],
+                    false => &["spawn", &window, "--"],
                 };
-                Handle::with_id(&self.cli(&[&["spawn", &place, "--"], &command[..]].concat())?)
+                Handle::with_id(&self.cli(&[spawn, &command].concat())?)
             }
         };
         if let Some(pane) = handle.known_id() {

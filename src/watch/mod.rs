@@ -1,5 +1,6 @@
 //! `pfr watch`: keeps the ledger current, announces losses, and if asked revives crashed sessions.
 
+mod consent;
 mod journal;
 mod pulse;
 mod revive;
@@ -40,6 +41,10 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
     } else {
         "watching"
     });
+    consent::forget(settings);
+    if revive {
+        consent::ask(settings);
+    }
     let mut is_first = true;
     while !interrupt::is_requested() {
         let is_paused = || pause_file(settings).exists();
@@ -89,12 +94,7 @@ fn look(settings: &Settings, just_watched: bool, journal: &mut Journal) -> Disco
             ..Scope::default()
         },
     );
-    // Without the process table every session would look dead.
-    let saved = match discovery.machine.can_see_processes() {
-        true => discover::remember(settings, &discovery, Some(Witness::Watcher)),
-        false => Ok(()),
-    };
-    let unsaved = saved
+    let unsaved = discover::remember(settings, &discovery, Some(Witness::Watcher))
         .err()
         .map(|error| format!("the evidence is not saved: {error:#}"));
     discovery
@@ -120,7 +120,7 @@ fn may_yet_show_a_quit(discovery: &Discovery) -> bool {
 
 /// Returns whether the user now knows all there is to know.
 fn announce(settings: &Settings, discovery: &Discovery, journal: &mut Journal) -> bool {
-    if !discovery.machine.can_see_processes() {
+    if discovery.machine.is_blind() {
         return false;
     }
     match notify::announce(settings, discovery) {
@@ -152,18 +152,23 @@ pub fn set_paused(settings: &Settings, paused: bool) -> Result<&'static str> {
     Ok(message)
 }
 
-pub fn check(settings: &Settings) -> Check {
-    let is_running =
-        files::open(&lock_file(settings)).is_ok_and(|(file, _)| file.try_lock_shared().is_err());
-    match (is_running, pause_file(settings).exists()) {
-        (true, false) => Check::ok("watcher", "running"),
-        (true, true) => Check::warn("watcher", "running, but paused", "pfr watch --unpause"),
-        (false, _) => Check::warn(
-            "watcher",
-            "not running (optional)",
-            "pfr setup, or pfr watch",
-        ),
+pub fn is_running(settings: &Settings) -> bool {
+    files::open(&lock_file(settings)).is_ok_and(|(file, _)| file.try_lock_shared().is_err())
+}
+
+pub fn checks(settings: &Settings) -> Vec<Check> {
+    if !is_running(settings) {
+        let fix = "pfr setup, or pfr watch";
+        return vec![Check::warn("watcher", "not running (optional)", fix)];
     }
+    let watcher = match pause_file(settings).exists() {
+        false => Check::ok("watcher", "running"),
+        true => Check::warn("watcher", "running, but paused", "pfr watch --unpause"),
+    };
+    [watcher]
+        .into_iter()
+        .chain(consent::check(settings))
+        .collect()
 }
 
 fn claim(settings: &Settings) -> Result<File> {

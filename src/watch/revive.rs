@@ -1,7 +1,7 @@
 //! Reopens a session that crashed while the machine stayed up, and nothing else.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::journal::Journal;
@@ -10,7 +10,7 @@ use crate::evidence::{How, Memory};
 use crate::launcher::Launchers;
 use crate::session::{Session, SessionId, Verdict};
 use crate::settings::Settings;
-use crate::system::{Time, child};
+use crate::system::{MACOS, Time, child};
 use crate::ui::Ui;
 use crate::{agent, notify, open};
 
@@ -37,7 +37,7 @@ impl Reviver {
 
     /// Notes which sessions have gone since the last look, and what is to become of each.
     pub fn observe(&mut self, discovery: &Discovery, is_paused: bool, journal: &mut Journal) {
-        if !discovery.machine.can_see_processes() {
+        if discovery.machine.is_blind() {
             return;
         }
         let wanted = || discovery.found.iter().filter(|found| found.is_wanted);
@@ -148,6 +148,7 @@ impl Reviver {
             settings.opening.agent_mail,
             settings.filter.running,
         ) = (false, None, false);
+        settings.opening.terminal.unattended = true;
         let launchers = Launchers::new(&settings);
         sessions
             .iter()
@@ -197,9 +198,21 @@ fn has_its_tab(found: &Found, discovery: &Discovery) -> bool {
 }
 
 fn is_shutting_down(settings: &Settings) -> bool {
-    let mut ask = settings.environment.command("systemctl");
-    let answer = child::run(ask.arg("is-system-running"), "", Duration::from_secs(2));
-    answer.is_ok_and(|answer| answer.stdout.trim() == "stopping")
+    let environment = &settings.environment;
+    let answer = |program: PathBuf, arguments: &[&str]| {
+        let mut ask = environment.command(program);
+        let answer = child::run(ask.args(arguments), "", Duration::from_secs(2));
+        answer
+            .map(|answer| answer.stdout.trim().to_owned())
+            .unwrap_or_default()
+    };
+    if MACOS {
+        let sysctl = environment
+            .find("sysctl")
+            .unwrap_or("/usr/sbin/sysctl".into());
+        return answer(sysctl, &["-n", "kern.willshutdown"]) == "1";
+    }
+    answer("systemctl".into(), &["is-system-running"]) == "stopping"
         || Path::new("/run/systemd/shutdown/scheduled").exists()
             && Path::new("/run/nologin").exists()
 }

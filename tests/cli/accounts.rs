@@ -88,3 +88,55 @@ fn accounts_that_share_their_transcripts_are_told_apart_by_the_markers() {
         .mentions(&shared, "resume_cmd", ".claude-work");
     assert!(found.command(&own).starts_with("claude "));
 }
+
+#[test]
+fn an_account_keeps_its_exact_spelling_from_wherever_that_is_known() {
+    let scenes: [fn(&mut TestEnv, &Session, &str); 5] = [
+        |env, _, spelled| drop(env.pfr(&format!("CLAUDE_CONFIG_DIR={spelled} -n"))),
+        |env, _, _| drop(env.write(".bashrc", "export CLAUDE_CONFIG_DIR=~/.claude-work/")),
+        |env, _, _| {
+            drop(env.write(
+                ".bashrc",
+                "alias work='CLAUDE_CONFIG_DIR=\"$HOME/.claude-work/\" claude'",
+            ))
+        },
+        |env, session, spelled| {
+            env.hook(
+                session,
+                dead_pid(),
+                &format!("CLAUDE_CONFIG_DIR={spelled}"),
+                session_start("resume"),
+            )
+        },
+        |env, session, spelled| {
+            let _agent = env
+                .set("CLAUDE_CONFIG_DIR", spelled)
+                .start_agent(session, &[]);
+            env.unset("CLAUDE_CONFIG_DIR").pfr("list");
+        },
+    ];
+    for (index, scene) in scenes.into_iter().enumerate() {
+        let mut env = TestEnv::with_tmux();
+        let session = env.claude("app").account(".claude-work").killed();
+        let spelled = format!("{}/", session.account.display());
+        scene(&mut env, &session, &spelled);
+        if !env.state("last-plan.json").exists() {
+            env.pfr("-n").success();
+        }
+        env.pfr("--last-plan -y").success();
+        assert_eq!(
+            env.launch(&session).variables["CLAUDE_CONFIG_DIR"],
+            spelled,
+            "scene {index}"
+        );
+    }
+}
+
+#[test]
+fn the_projects_folder_is_known_under_any_of_its_names() {
+    let env = TestEnv::new();
+    let inside = env.claude(env.home.join("Code/app")).killed();
+    env.claude(env.home.join("other")).killed();
+    std::os::unix::fs::symlink("Code", env.home.join("projects")).unwrap();
+    env.discover("--projects-only").offers([&inside]);
+}

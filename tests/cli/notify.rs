@@ -59,11 +59,7 @@ fn the_desktops_notifier_is_the_default() {
     env.unset("PFR_NOTIFY_CMD")
         .install(&["notify-send", "osascript"]);
     env.pfr("--notify");
-    let calls = env.calls(if cfg!(target_os = "macos") {
-        "osascript"
-    } else {
-        "notify-send"
-    });
+    let calls = env.calls(if MACOS { "osascript" } else { "notify-send" });
     assert!(
         calls[0]
             .args
@@ -113,4 +109,22 @@ fn it_is_refused_with_flags_that_contradict_it() {
             .exits(2)
             .says("--notify");
     }
+}
+
+#[test]
+#[cfg(any(target_os = "macos", feature = "simulated-macos"))]
+fn on_a_mac_it_is_an_alert_that_stays_after_pfr_has_gone() {
+    let mut env = TestEnv::new();
+    env.lost::<1>();
+    env.unset("PFR_NOTIFY_CMD").install(&["osascript"]);
+    env.script("osascript", Script::held_until(&env.home.join("dismissed")));
+    for _ in 0..2 {
+        env.pfr("--notify").success().silent();
+    }
+    wait_until("it is shown", || !env.calls("osascript").is_empty());
+    let [alert] = &env.calls("osascript")[..] else {
+        panic!("{:?}", env.events())
+    };
+    assert!(alert.args[1].contains("display alert"), "{alert:?}");
+    assert!(pfr::system::process::Status::of(alert.pid as u32).is_some());
 }

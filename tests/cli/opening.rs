@@ -320,3 +320,20 @@ fn a_thread_that_the_daemon_holds_is_ready_only_once_a_tui_attaches() {
         .state(&threads[0], "ready")
         .state(&threads[1], "waiting");
 }
+
+#[test]
+fn the_prompt_after_the_agent_has_the_aliases_of_a_bash_with_only_a_profile() {
+    let env = TestEnv::with_tmux();
+    let [session] = env.lost();
+    std::fs::remove_file(env.home.join(".bashrc")).unwrap();
+    let profile = format!(
+        "PATH={}:$PATH\nalias hello='echo from-the-$((1+1))-profile'",
+        env.bin.display()
+    );
+    env.write(".bash_profile", profile);
+    env.pfr("-y").success();
+    env.end_agent(&session, Signal::USR1);
+    env.tab(0)
+        .press(&["hello", "Enter"])
+        .shows("from-the-2-profile");
+}

@@ -85,3 +85,70 @@ fn a_process_table_that_cannot_be_read_is_not_an_empty_one() {
     env.pfr("--ps-file gone -y").says("gone");
     assert!(env.tabs().is_empty());
 }
+
+#[test]
+fn a_process_that_is_older_than_a_marker_does_not_own_it() {
+    let env = TestEnv::new();
+    let bystander = Process::start(env.program("sleep").arg("600"));
+    let of = |pid: u32, start: Value| json!({"pid": pid, "procStart": start});
+    let earlier = protocol::mac_date(now() - HOUR).into();
+    let lost = [
+        env.claude("app")
+            .at(now() + 5.0)
+            .marker(of(bystander.pid(), earlier)),
+        // On a Mac this is launchd, whose start is hidden.
+        env.claude("app").marker(of(1, Value::Null)),
+    ];
+    let lost = lost.map(|session| session.killed());
+    env.discover("").offers(&lost);
+}
+
+#[test]
+fn a_marker_of_the_other_system_is_from_another_machine() {
+    let env = TestEnv::new();
+    let domain = if MACOS {
+        format!("linux:{}:pid:[1]", "0a".repeat(16))
+    } else {
+        "darwin".into()
+    };
+    let shared = env
+        .claude("app")
+        .marker(json!({"pidDomain": domain}))
+        .killed();
+    env.discover("")
+        .offers([])
+        .maybe([&shared])
+        .mentions(&shared, "evidence", "another machine");
+}
+
+#[test]
+fn an_agent_that_outlives_its_terminal_is_listed_with_its_pid() {
+    let env = TestEnv::with_tmux();
+    let session = env.claude("app").at(now()).written();
+    let mut shell = env.program("sh");
+    let line = format!("claude --resume {} >/dev/null 2>&1 &", session.id);
+    env.run(shell.args(["-c", &line]), "").success();
+    wait_until("it is ready", || {
+        env.events_of(&session).iter().any(|it| it.what == "ready")
+    });
+    let kill = format!("kill {}", env.launch(&session).pid);
+    env.discover("")
+        .maybe([&session])
+        .has("skipped_running", 0)
+        .mentions(&session, "evidence", &kill);
+    env.pfr("-y").says(&kill);
+    assert!(env.tabs().is_empty());
+}
+
+#[test]
+fn an_empty_argument_is_saved_as_it_is_and_no_variable_with_it() {
+    let mut env = TestEnv::new();
+    env.set("AAA_KEY", "sk-secret");
+    let session = env.claude("app").at(now()).written();
+    let agent = env.start_agent(&session, &["--tools", "", "--strict-mcp-config"]);
+    env.discover("");
+    agent.end(Signal::KILL);
+    env.discover("")
+        .mentions(&session, "resume_cmd", "--tools '' --strict-mcp-config");
+    assert!(!env.has_stored("sk-secret"));
+}

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use crate::support::*;
 
 const SETTINGS: &str = ".claude/settings.json";
-const MACOS: bool = cfg!(target_os = "macos");
 const MANAGER: &str = if MACOS { "launchctl" } else { "systemctl" };
 
 pub fn machine() -> TestEnv {
@@ -229,4 +228,72 @@ fn the_hook_of_a_deleted_pfr_is_silent_and_is_mended_by_setting_up_again() {
     env.pfr("setup -y").success().says("update");
     assert!(!read(&env.home.join(SETTINGS)).contains("here"));
     assert!(!read(&service_file(&env)).contains("$here"));
+}
+
+#[test]
+fn setting_up_again_starts_a_watcher_that_is_not_running() {
+    let env = machine();
+    let starts = || {
+        let is_start = |call: &&Event| {
+            call.args
+                .iter()
+                .any(|word| word == "start" || word == "bootstrap")
+        };
+        env.calls(MANAGER).iter().filter(is_start).count()
+    };
+    env.pfr("setup -y").success();
+    env.pfr("setup -n").success();
+    env.pfr("setup").success().says("starting it");
+    assert_eq!(starts(), 2);
+    let _watcher = Process::start(&mut env.command("watch"));
+    wait_until("it runs", || env.has_stored("watching"));
+    env.pfr("setup").success().says("already set up");
+    assert_eq!(starts(), 2);
+}
+
+#[test]
+fn a_service_that_is_still_unloading_is_started_when_it_can_be() {
+    let env = machine();
+    let script =
+        "case $* in *start*|bootstrap*) echo >>~/tries; [ $(wc -l <~/tries) -gt 2 ] ;; esac";
+    env.install_script(MANAGER, script);
+    env.pfr("setup -y").success().lacks("not started");
+    assert_eq!(read(&env.home.join("tries")), "\n\n\n");
+}
+
+#[test]
+fn the_service_and_the_hooks_run_pfr_by_its_real_path_whatever_is_in_it() {
+    let env = machine();
+    let real = env.project("a=b").join("pfr");
+    env.run(
+        env.program("cp").arg(env!("CARGO_BIN_EXE_pfr")).arg(&real),
+        "",
+    )
+    .success();
+    symlink(&real, env.bin.join("pfr")).unwrap();
+    env.run(env.program(env.bin.join("pfr")).args(["setup", "-y"]), "")
+        .success();
+    let service = read(&service_file(&env));
+    for text in [&service, &hook_commands(&env)[0]] {
+        assert!(text.contains(real.to_str().unwrap()), "{text}");
+    }
+    let words: Vec<String> = match service
+        .lines()
+        .find_map(|line| line.strip_prefix("ExecStart="))
+    {
+        Some(line) => shlex::split(&line.replace("$$", "$")).unwrap(),
+        None => {
+            let array = service.split("array>").nth(1).unwrap().lines();
+            let word = |line: &str| {
+                Some(
+                    line.trim()
+                        .strip_prefix("<string>")?
+                        .replace("</string>", ""),
+                )
+            };
+            array.filter_map(word).collect()
+        }
+    };
+    let _watcher = Process::start(env.program(&words[0]).args(&words[1..]));
+    wait_until("it runs", || env.has_stored("watching"));
 }

@@ -1,5 +1,6 @@
 //! `pfr watch`, and what `--revive` does and leaves alone.
 
+use crate::setup::check;
 use crate::support::*;
 
 /// Starts the watcher and returns once it has recorded these sessions.
@@ -153,4 +154,52 @@ fn a_codex_tab_that_was_closed_is_not_revived() {
     wait_until_revived(&env, &killed, 1);
     env.pfr(&format!("restore {}", killed.id)).success();
     assert_eq!(env.tabs().len(), 2);
+}
+
+#[test]
+fn a_reviving_watcher_asks_for_consent_at_its_start_and_the_doctor_tells_its_answer() {
+    let mut env = TestEnv::new();
+    env.terminal("api");
+    let refusal = Some("Not authorized to send Apple events. (-1743)".into());
+    env.quirks(Quirks {
+        refusal,
+        ..Quirks::default()
+    });
+    let watcher = watch(&env, "--revive", &[]);
+    wait_until("it has asked", || env.state("watch.consent").exists());
+    env.quirks(Quirks::default());
+    let doctor = env.pfr("--doctor --json").exits(1);
+    assert_eq!(check(&doctor, "automation")["status"], "ok");
+    assert_eq!(check(&doctor, "watcher_automation")["status"], "fail");
+    watcher.end(Signal::TERM);
+    env.pfr("--doctor").success();
+}
+
+#[test]
+fn nothing_is_revived_while_the_machine_shuts_down() {
+    let env = TestEnv::with_tmux();
+    env.install_script("systemctl", "echo stopping");
+    env.install_script("sysctl", r#"[ "$2" = kern.willshutdown ] && echo 1"#);
+    env.uninstall(if MACOS { "systemctl" } else { "sysctl" });
+    let (session, agent) = open(&env);
+    let _watcher = watch(&env, "--revive", &[&session]);
+    agent.end(Signal::KILL);
+    wait_until("it has decided", || env.has_stored("is shutting down"));
+    assert!(env.tabs().is_empty());
+}
+
+#[test]
+fn every_signal_of_a_crash_is_one_to_the_tab() {
+    for signal in [Signal::TRAP, Signal::BUS, Signal::FPE] {
+        let env = TestEnv::with_tmux();
+        let thread = env.codex("app").killed();
+        env.pfr("-y").success();
+        let pid = env.launch(&thread).pid as u32;
+        // Rust's own handler lets the first SIGBUS pass.
+        wait_until("it has died", || {
+            let pid = rustix::process::Pid::from_raw(pid as i32).unwrap();
+            rustix::process::kill_process(pid, signal).is_err()
+        });
+        wait_until("the tab has recorded it", || env.has_stored("killed"));
+    }
 }

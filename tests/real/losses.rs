@@ -202,3 +202,19 @@ fn sessions_quit_one_by_one_before_a_restart_are_no_loss() {
     machine.pfr(&["-y"]).exits(0);
     assert!(machine.tabs().is_empty());
 }
+
+#[test]
+fn a_pfr_that_can_see_no_other_process_warns_and_saves_nothing() {
+    let machine = Machine::with(&[&CLAUDE]);
+    machine.start(&CLAUDE, "app", "", "running out of sight");
+    let sandboxed = ["unshare", "--pid", "--fork", "--mount-proc", "pfr", "-n"];
+    assert!(
+        machine
+            .run(&sandboxed)
+            .exits(0)
+            .stderr
+            .contains("nothing is saved")
+    );
+    assert!(!machine.home().join(".local/state/pfr").exists());
+    machine.assert_offers(&[]);
+}

@@ -5,6 +5,8 @@ pub mod harness;
 mod choosing;
 mod dialogs;
 mod losses;
+#[cfg(feature = "simulated-macos")]
+mod macos;
 mod other_agents;
 mod pace;
 mod panes;

@@ -3,12 +3,14 @@
 #
 #   tests/real/run.sh [FILTER]
 #
+# The filter `macos` runs pfr's macOS code, which is a build of its own.
+#
 # Needs Debian or Ubuntu, and root or sudo. The agents go into target/agents, or into the npm
 # prefix that PFR_TEST_AGENTS names. They get a dummy key and can reach only a mock API.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-packages=(tmux zsh fish fzf iproute2 procps kitty xvfb xauth libgl1-mesa-dri)
+packages=(tmux zsh fish fzf iproute2 lsof procps kitty xvfb xauth libgl1-mesa-dri)
 agents=(
   @anthropic-ai/claude-code@2.1.358
   @openai/codex@0.177.4
@@ -40,12 +42,19 @@ for agent in "${agents[@]}"; do
   fi
 done
 
-cargo build --example stand-in
-tests=$(cargo test --test real --no-run --message-format json-render-diagnostics |
-  sed -n 's/.*"executable":"\([^"]*\/real-[^"]*\)".*/\1/p')
+# Builds with cargo's flags $1, and runs the tests that the other arguments name.
+run_tests() {
+  local features=$1 tests
+  shift
+  cargo build "$features" --example stand-in
+  tests=$(cargo test "$features" --test real --no-run --message-format json-render-diagnostics |
+    sed -n 's/.*"executable":"\([^"]*\/real-[^"]*\)".*/\1/p')
+  # The only network is loopback. The scratch machines live on a /run that vanishes with the tests.
+  as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin \
+    PFR_TEST_AGENTS="$prefix" PFR_TEST_NODE="$(node -p process.execPath)" \
+    unshare --net --mount sh -c 'ip link set lo up && mount -t tmpfs tmpfs /run && exec "$@"' - \
+    "$tests" --test-threads 1 "$@"
+}
 
-# The only network is loopback. The scratch machines live on a /run that vanishes with the tests.
-as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin \
-  PFR_TEST_AGENTS="$prefix" PFR_TEST_NODE="$(node -p process.execPath)" \
-  unshare --net --mount sh -c 'ip link set lo up && mount -t tmpfs tmpfs /run && exec "$@"' - \
-  "$tests" --test-threads 1 "$@"
+[[ ${1-} == macos ]] || run_tests --features= "$@"
+[[ ${1-macos} != macos ]] || run_tests --features=simulated-macos macos::

@@ -60,20 +60,33 @@ pub fn start_ticks(pid: u32) -> Option<u64> {
     fields.split(' ').nth(19)?.parse().ok()
 }
 
+/// As `LC_ALL=C TZ=UTC ps -o lstart=` prints it.
+pub fn mac_date(time: f64) -> String {
+    let time = chrono::DateTime::from_timestamp(time as i64, 0).unwrap();
+    time.format("%a %b %e %T %Y").to_string()
+}
+
 /// The fields of Claude's `sessions/<pid>.json` that never change while a process lives.
 pub fn claude_marker(pid: u32, id: &str, cwd: &std::path::Path, started: f64) -> serde_json::Value {
-    let machine = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
-    let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    let (start, domain) = if pfr::system::MACOS {
+        let start = pfr::system::process::Status::of(pid).and_then(|status| status.started);
+        (mac_date(start.unwrap_or(started)), "darwin".into())
+    } else {
+        let machine = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
+        let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+        let domain = format!("linux:{}:{}", machine.trim(), namespace.display());
+        (start_ticks(pid).unwrap_or(1).to_string(), domain)
+    };
     serde_json::json!({
         "pid": pid,
         "sessionId": id,
         "cwd": cwd,
         "startedAt": (started * 1e3) as u64,
-        "procStart": start_ticks(pid).unwrap_or(1).to_string(),
+        "procStart": start,
         "version": "2.1.358",
         "kind": "interactive",
         "entrypoint": "cli",
-        "pidDomain": format!("linux:{}:{}", machine.trim(), namespace.display()),
+        "pidDomain": domain,
         "name": "app-43",
         "nameSource": "derived",
     })

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use chrono::NaiveDateTime;
 use serde::Deserialize;
 
 use super::transcript::is_headless;
@@ -11,7 +12,7 @@ use crate::evidence::{Ending, How, Place, Sign, Trace};
 use crate::session::{Account, Origin, Session, SessionId};
 use crate::system::machine::Machine;
 use crate::system::process::Status;
-use crate::system::{HOUR, Time, files};
+use crate::system::{HOUR, MACOS, Time, files};
 
 pub const FOLDER: &str = "sessions";
 /// An open session touches its transcript once an hour, give or take a few minutes.
@@ -131,10 +132,7 @@ fn read(path: &Path, machine: &Machine) -> Option<Entry> {
     let process = owner(&wire, opened.unwrap_or(updated), machine);
     let sign = if process.is_some() {
         Sign::Open
-    } else if updated > machine.boot.time
-        && updated <= machine.now
-        && is_another_machine(wire.pid_domain.word())
-    {
+    } else if is_another_machine(wire.pid_domain.word()) {
         Sign::OutOfSight("was started on another machine that shares this folder".into())
     } else {
         Sign::Ended(Ending::between(
@@ -178,10 +176,17 @@ fn read(path: &Path, machine: &Machine) -> Option<Entry> {
 
 /// The live process that wrote an entry. Its pid alone proves nothing: pids are reused.
 fn owner(wire: &Wire, written: Time, machine: &Machine) -> Option<Status> {
-    let with_pid = wire.pid.raw().parse().ok().and_then(Status::of);
-    let ticks = wire.proc_start.raw().trim_matches('"').parse::<u64>().ok();
-    let Some(ticks) = ticks.filter(|_| cfg!(target_os = "linux")) else {
-        return with_pid.filter(|status| status.started < written + 2.0);
+    let pid = wire.pid.raw().parse().ok()?;
+    let with_pid = Status::of(pid);
+    let start = wire.proc_start.raw().trim_matches('"');
+    // On macOS it is what `ps -o lstart` prints, in UTC.
+    if let Ok(date) = NaiveDateTime::parse_from_str(start, "%a %b %e %T %Y") {
+        let stated = date.and_utc().timestamp() as Time;
+        let is_it = |started: Time| MACOS && (started - stated).abs() <= 1.0;
+        return with_pid.filter(|status| status.started.is_some_and(is_it));
+    }
+    let Some(ticks) = start.parse::<u64>().ok().filter(|_| !MACOS) else {
+        return machine.writer(pid, written);
     };
     let is_it = |status: &Status| status.id.start == ticks;
     with_pid.filter(is_it).or_else(|| {
@@ -195,15 +200,16 @@ fn owner(wire: &Wire, written: Time, machine: &Machine) -> Option<Status> {
     })
 }
 
-/// A domain is `linux:<machine id>:pid:[<namespace>]`.
+/// A domain is `darwin`, or `linux:<machine id>:pid:[<namespace>]`.
 fn is_another_machine(domain: &str) -> bool {
-    let Some(theirs) = domain
-        .strip_prefix("linux:")
-        .and_then(|rest| rest.split(':').next())
-    else {
-        return false;
-    };
     let is_real = |id: &str| id.len() == 32 && id.bytes().any(|byte| byte != id.as_bytes()[0]);
-    let ours = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
-    !cfg!(target_os = "linux") || (is_real(theirs) && is_real(ours.trim()) && theirs != ours.trim())
+    match Vec::from_iter(domain.split(':'))[..] {
+        ["darwin"] => !MACOS,
+        ["linux", theirs, ..] if cfg!(target_os = "linux") => {
+            let ours = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
+            is_real(theirs) && is_real(ours.trim()) && theirs != ours.trim()
+        }
+        ["linux", ..] => true,
+        _ => false,
+    }
 }

@@ -9,7 +9,6 @@ use super::{locks, rollout};
 use crate::agent::{Evidence, Inquiry};
 use crate::evidence::{Ending, How, Sign, Trace};
 use crate::session::{SessionId, Transcript};
-use crate::system::process::Status;
 use crate::system::{DAY, Time, files};
 
 /// The daemon keeps a thread loaded for this long after its TUI has gone.
@@ -296,6 +295,5 @@ fn is_alive(rows: &LastRows, inquiry: &Inquiry) -> bool {
         .split(':')
         .nth(1)
         .and_then(|pid| pid.parse().ok());
-    let wrote_them = |status: Status| status.started < rows.time + SLACK;
-    rows.time >= inquiry.machine.boot.time && pid.and_then(Status::of).is_some_and(wrote_them)
+    pid.is_some_and(|pid| inquiry.machine.writer(pid, rows.time).is_some())
 }

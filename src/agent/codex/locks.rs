@@ -12,7 +12,7 @@ use crate::agent::{Baseline, Evidence, Readiness, listing};
 use crate::evidence::{Ending, How, Sign, Trace};
 use crate::session::{Account, Session, SessionId};
 use crate::system::machine::Machine;
-use crate::system::{Time, files};
+use crate::system::{Time, files, process};
 
 pub const FOLDER: &str = "thread-writer-locks";
 /// A file here is touched each time a TUI attaches to its thread.
@@ -135,8 +135,14 @@ struct Holders<'a> {
 impl<'a> Holders<'a> {
     fn find(machine: &'a Machine) -> Self {
         let (mut daemons, mut tuis) = (Vec::new(), Vec::new());
-        for found in processes::running(&super::SPEC, machine) {
-            let files = found.process.open_files();
+        let running = processes::running(&super::SPEC, machine);
+        let mut files = process::open_files(running.iter().map(|found| found.process));
+        for found in running {
+            let files = found
+                .process
+                .pid
+                .and_then(|pid| files.remove(&pid))
+                .unwrap_or_default();
             let locks = files
                 .iter()
                 .filter(|path| path.parent().is_some_and(|folder| folder.ends_with(FOLDER)));
@@ -179,7 +185,7 @@ impl<'a> Holders<'a> {
         let names = |tui: &&Running| resume::resumed_thread(&tui.given).as_ref() == Some(thread);
         let is_older = |tui: &Running| {
             tui.status
-                .is_none_or(|status| status.started < attached + 0.05)
+                .is_none_or(|status| status.started_before(attached + 0.05))
         };
         match clients.clone().find(names) {
             Some(tui) => open_in(Some(tui)),

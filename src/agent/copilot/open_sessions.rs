@@ -60,7 +60,7 @@ fn trace(account: &Account, id: &SessionId, entry: &Entry, machine: &Machine) ->
     let folder = session_folder(account, id);
     let opened = parse_time(&entry.opened_at).or_else(|| files::modified(&folder))?;
     let seen = parse_time(&entry.refreshed_at).map_or(opened, |time| time.max(opened));
-    let process = holder(&folder).or_else(|| viewer(account, id, opened, machine));
+    let process = holder(&folder, machine).or_else(|| viewer(account, id, opened, machine));
     let sign = match process {
         Some(_) => Sign::Open,
         None => Sign::Ended(Ending::between(How::Killed, seen, machine.gone_by(seen))),
@@ -106,7 +106,7 @@ pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
 }
 
 fn without_entry(folder: &Path, is_tracked: bool, machine: &Machine) -> Option<Trace> {
-    if let Some(status) = holder(folder) {
+    if let Some(status) = holder(folder, machine) {
         return Some(Trace {
             process: Some(status.id),
             ..Sign::Open.into()
@@ -140,9 +140,8 @@ fn locks(folder: &Path) -> impl Iterator<Item = (u32, Time)> {
     })
 }
 
-/// A lock older than the process with its pid was left by another.
-fn holder(folder: &Path) -> Option<Status> {
-    locks(folder).find_map(|(pid, time)| Status::of(pid).filter(|it| it.started < time + SLACK))
+fn holder(folder: &Path, machine: &Machine) -> Option<Status> {
+    locks(folder).find_map(|(pid, time)| machine.writer(pid, time))
 }
 
 /// A resumed session takes no lock until its first prompt, but its process's log names it.
@@ -153,7 +152,7 @@ fn viewer(account: &Account, id: &SessionId, opened: Time, machine: &Machine) ->
     let running = processes::running(&super::SPEC, machine);
     let mut statuses = running.iter().filter_map(|found| found.status);
     statuses.find(|status| {
-        status.started < opened + SLACK && foreground(account, status).as_ref() == Some(id)
+        status.started_before(opened + SLACK) && foreground(account, status).as_ref() == Some(id)
     })
 }
 
@@ -164,7 +163,9 @@ fn foreground(account: &Account, process: &Status) -> Option<SessionId> {
     let log = (logs.filter(|log| log.file_name().to_string_lossy().ends_with(&ending)))
         .map(|log| log.path())
         .max()
-        .filter(|log| files::modified(log).is_some_and(|time| time + SLACK > process.started))?;
+        .filter(|log| {
+            files::modified(log).is_some_and(|time| process.started_before(time + SLACK))
+        })?;
     let mut id = None;
     let read = |line: &[u8], _| {
         let line = String::from_utf8_lossy(line);

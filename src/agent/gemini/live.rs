@@ -24,16 +24,18 @@ pub fn traces(account: &Account, machine: &Machine) -> HashMap<SessionId, Trace>
     });
     let mut traces = HashMap::new();
     for found in running {
-        let Some(status) = found.status else { continue };
+        let Some((status, started)) = found.status.and_then(|it| Some((it, it.started?))) else {
+            continue;
+        };
         let directory = found.process.directory();
         let Some(project) = directory.and_then(|directory| project_of(account, &directory)) else {
             continue;
         };
         let mut chats = chat::list(&project.join("chats"), 1).transcripts;
         chats.retain(|chat| !traces.contains_key(&chat.id));
-        if let Some(id) = shown(&found, status.started, &chats) {
+        if let Some(id) = shown(&found, started, &chats) {
             let trace = Trace {
-                opened: Some(status.started),
+                opened: Some(started),
                 on_screen: Some(machine.now),
                 process: Some(status.id),
                 ..Sign::Open.into()

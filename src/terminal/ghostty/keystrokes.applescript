@@ -1,9 +1,14 @@
 -- Uses no word of Ghostty's dictionary, so it also compiles where Ghostty has none.
-on run {shortcutKey, shellLine, settleMilliseconds}
+on run {menuItemName, shellLine, settleMilliseconds}
 	tell application id "com.mitchellh.ghostty" to activate
 	delay 0.3
 	requireFocus()
-	tell application "System Events" to keystroke shortcutKey using command down
+	-- By the menu: Cmd-T is often bound to something else, and the paste would then land in an agent.
+	tell application "System Events" to tell (first application process whose frontmost is true)
+		set chosenItem to menu item menuItemName of menu "File" of menu bar item "File" of menu bar 1
+		if not (enabled of chosenItem) then error "Ghostty cannot open a tab now"
+		click chosenItem
+	end tell
 	delay (settleMilliseconds as integer) / 1000
 	set savedClipboard to ""
 	try

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::check::Check;
 use crate::system::environment::Environment;
 use crate::terminal::program::Program;
-use crate::terminal::{Handle, Options, Tab, Terminal};
+use crate::terminal::{Handle, Options, Tab, Terminal, shell_line};
 
 #[derive(Clone, Copy)]
 enum Way {
@@ -54,12 +54,13 @@ impl Ghostty {
 
     fn open_by(&self, way: Way, tab: &Tab) -> Result<Handle> {
         let title = format!("--title={}", tab.plain_title());
-        let shell_line = tab.shell_line();
+        let command = super::protected(tab.command);
+        let shell_line = shell_line(&command);
         // Given no working directory, 1.3.0 appends one to the command.
         let mut line = vec!["--working-directory=/", &title, "-e"];
         match way {
             Way::ProcessWithShell => line.push(&shell_line),
-            _ => line.extend(tab.command.iter().map(String::as_str)),
+            _ => line.extend(command.iter().map(String::as_str)),
         }
         match way {
             Way::Action(action) => drop(self.program.ask(&[&[action], &line[..]].concat())?),

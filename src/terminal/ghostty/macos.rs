@@ -7,10 +7,12 @@ use anyhow::Result;
 use crate::check::Check;
 use crate::system::environment::Environment;
 use crate::terminal::applescript::Application;
-use crate::terminal::{Handle, Key, Options, Tab, Terminal};
+use crate::terminal::{Consent, Handle, Key, Options, Tab, Terminal, shell_line};
 
 const OPEN: &str = include_str!("open.applescript");
 const KEYSTROKES: &str = include_str!("keystrokes.applescript");
+const TERMINALS: &str = include_str!("terminals.applescript");
+const TITLE: &str = include_str!("title.applescript");
 const SEND: &str = include_str!("send.applescript");
 const VERSION: &str = include_str!("version.applescript");
 const PROBE: &str = include_str!("probe.applescript");
@@ -37,6 +39,8 @@ struct Ghostty {
     options: Options,
     keystrokes: bool,
     refuses_tabs: bool,
+    /// The ids of the terminals that were there before the next one is opened.
+    known: Option<Vec<String>>,
 }
 
 pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal> {
@@ -67,6 +71,31 @@ impl Ghostty {
             options: options.clone(),
             keystrokes: false,
             refuses_tabs: false,
+            known: None,
+        }
+    }
+
+    fn terminals(&self) -> Result<Vec<String>> {
+        let listing = self.application.tell(TERMINALS, &[])?;
+        let ids = listing
+            .split(',')
+            .map(str::trim)
+            .filter(|id| !id.is_empty());
+        Ok(ids.map(String::from).collect())
+    }
+
+    /// With a hidden title bar there are no tabs: Ghostty opens a window, and then fails to name it.
+    fn find_unnamed(&mut self, before: &[String], tab: &Tab) -> Option<Handle> {
+        let now = self.known.insert(self.terminals().ok()?);
+        match Vec::from_iter(now.iter().filter(|id| !before.contains(id)))[..] {
+            [] => None,
+            [id] => {
+                // The session is open, with or without its title.
+                let _ = self.application.tell(TITLE, &[id, &tab.plain_title()]);
+                Some(Handle::with_id(id))
+            }
+            // A guess could send keys to a terminal of the user's.
+            _ => Some(Handle::default()),
         }
     }
 }
@@ -74,25 +103,44 @@ impl Ghostty {
 impl Terminal for Ghostty {
     /// Ghostty gives the command to bash, whatever the user's shell is.
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
-        let arguments = [self.options.kind(), &tab.shell_line(), &tab.plain_title()];
-        let id = self.application.tell(OPEN, &arguments);
-        self.refuses_tabs = id.as_ref().is_err_and(|it| it.to_string().contains(NO_TAB));
-        Ok(Handle::with_id(&id?))
+        let before = self.known.take().map_or_else(|| self.terminals(), Ok)?;
+        let line = shell_line(&super::protected(tab.command));
+        let arguments = [self.options.kind(), &line, &tab.plain_title()];
+        let opened = self.application.tell(OPEN, &arguments);
+        let says = |words| {
+            opened
+                .as_ref()
+                .is_err_and(|it| it.to_string().contains(words))
+        };
+        self.refuses_tabs = says(NO_TAB);
+        if let Some(handle) = says("(-1708)")
+            .then(|| self.find_unnamed(&before, tab))
+            .flatten()
+        {
+            return Ok(handle);
+        }
+        let handle = Handle::with_id(&opened?);
+        self.known = Some([before, vec![handle.id.clone()]].concat());
+        Ok(handle)
     }
 
     fn open_another_way(&mut self, tab: &Tab) -> Option<Result<Handle>> {
-        // Where Cmd-T makes no tab either, the paste would land in the one that has the focus.
-        if !self.keystrokes || self.refuses_tabs {
+        // Where the menu makes no tab either, the paste would land in the one that has the focus.
+        if !self.keystrokes || self.refuses_tabs || self.options.unattended {
             return None;
         }
-        let shortcut = if self.options.windows { "n" } else { "t" };
+        let menu_item = if self.options.windows {
+            "New Window"
+        } else {
+            "New Tab"
+        };
         // A question in an rc file takes the space and not the start of the path.
         let line = format!(" {}", tab.shell_line());
         // A whole number, since AppleScript reads fractions by the user's locale.
         let settle = self.options.settle.as_millis().to_string();
         let typed = self
             .application
-            .tell(KEYSTROKES, &[shortcut, &line, &settle]);
+            .tell(KEYSTROKES, &[menu_item, &line, &settle]);
         Some(typed.map(|_| Handle::default()))
     }
 
@@ -112,5 +160,9 @@ impl Terminal for Ghostty {
 
     fn checks(&self) -> Vec<Check> {
         self.application.checks("ghostty_app", VERSION, PROBE)
+    }
+
+    fn ask_consent(&self) -> Consent {
+        self.application.ask_consent(PROBE)
     }
 }

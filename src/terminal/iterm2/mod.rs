@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::applescript::Application;
-use super::{Handle, Key, Options, Tab, Terminal, key_bytes};
+use super::{Consent, Handle, Key, Options, Tab, Terminal, key_bytes};
 use crate::check::Check;
 use crate::system::environment::Environment;
 
@@ -70,5 +70,9 @@ impl Terminal for ITerm2 {
 
     fn checks(&self) -> Vec<Check> {
         self.application.checks("iterm2_app", VERSION, PROBE)
+    }
+
+    fn ask_consent(&self) -> Consent {
+        self.application.ask_consent(PROBE)
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rustix::process::{Pid, Signal};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tempfile::TempDir;
 
 use super::*;
@@ -134,19 +134,34 @@ impl TestEnv {
         Output::new(self, command, finished)
     }
 
-    /// Kills every process that descends from this test, as a power cut would.
-    pub fn kill_all(&self) {
+    /// macOS hides the variables of its own programs, such as bash, so those are known by their
+    /// ancestors or their directory.
+    fn own_processes(&self) -> Vec<Pid> {
         let folder = self.root.join("stand-in");
         let mark = OsString::from(format!("{}={}", protocol::FOLDER, folder.display()));
         let wanted = ProcessRefreshKind::nothing().without_tasks();
-        let wanted = wanted.with_environ(UpdateKind::Always);
+        let wanted = wanted
+            .with_environ(UpdateKind::Always)
+            .with_cwd(UpdateKind::Always);
+        let mut system = System::new().unwrap();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+        let is_marked = |process: &sysinfo::Process| {
+            process.environ().contains(&mark)
+                || process.cwd().is_some_and(|cwd| cwd.starts_with(&self.root))
+        };
+        let is_ours = |process: &&sysinfo::Process| {
+            let mut line = std::iter::successors(Some(*process), |it| system.process(it.parent()?));
+            process.status() != ProcessStatus::Zombie && line.by_ref().take(64).any(is_marked)
+        };
+        let ours = system.processes().values().filter(is_ours);
+        ours.filter_map(|process| Pid::from_raw(process.pid().as_u32() as i32))
+            .collect()
+    }
+
+    /// Kills every process that descends from this test, as a power cut would.
+    pub fn kill_all(&self) {
         loop {
-            let mut system = System::new().unwrap();
-            system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-            let all = system.processes().values();
-            let ours = all.filter(|process| process.environ().contains(&mark));
-            let pids = ours.filter_map(|process| Pid::from_raw(process.pid().as_u32() as i32));
-            let mut pids: Vec<_> = pids.collect();
+            let mut pids = self.own_processes();
             // Children first: the kernel wakes and hangs up on a stopped job whose shell dies.
             pids.sort_by_key(|pid| std::cmp::Reverse(pid.as_raw_nonzero()));
             if pids.is_empty() {

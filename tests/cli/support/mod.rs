@@ -23,6 +23,7 @@ pub use codex::Codex;
 pub use codex_log::CodexLog;
 pub use env::TestEnv;
 pub use output::Output;
+pub use pfr::system::MACOS;
 pub use protocol::{Dialog, Event, Script, now};
 pub use rustix::process::Signal;
 pub use scenes::{session_end, session_start};

@@ -13,6 +13,9 @@ static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--offline", "--example", "stand-in"]);
+    if cfg!(feature = "simulated-macos") {
+        cargo.arg("--features=simulated-macos");
+    }
     cargo.args([
         "--message-format",
         "json-render-diagnostics",
@@ -34,6 +37,20 @@ impl TestEnv {
             self.uninstall(program);
             std::os::unix::fs::symlink(&*STAND_IN, self.bin.join(program)).unwrap();
         }
+    }
+
+    /// Puts a shell script in `PATH`. By `cp`: a file that this process has had open for writing
+    /// cannot be run while other tests fork.
+    pub fn install_script(&self, program: &str, body: &str) {
+        let source = self.root.join("tmp/script");
+        write(&source, format!("#!/bin/sh\n{body}\n"));
+        set_mode(&source, 0o755);
+        self.uninstall(program);
+        self.run(
+            self.program("cp").arg(source).arg(self.bin.join(program)),
+            "",
+        )
+        .success();
     }
 
     pub fn uninstall(&self, program: &str) {

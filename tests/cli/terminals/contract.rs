@@ -22,7 +22,7 @@ fn can_read(driver: &str) -> bool {
 }
 
 fn can_type(driver: &str) -> bool {
-    driver != "ghostty" || cfg!(target_os = "macos")
+    driver != "ghostty" || MACOS
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn a_terminal_that_fails_is_quoted() {
 fn an_error_after_opening_opens_no_second_tab() {
     for_every_driver(|driver| {
         let mut bench = Bench::new(driver);
-        bench.env.fault(Fault::FailsAfterOpening("(-1708)".into()));
+        bench.env.fault(Fault::FailsAfterOpening("(-10000)".into()));
         bench.open("app").unwrap_err();
         bench.started(1);
         assert_eq!(bench.env.tabs().len(), 1);

@@ -2,11 +2,7 @@
 
 use super::*;
 
-const GHOSTTY: &str = if cfg!(target_os = "macos") {
-    "ui"
-} else {
-    "ghostty"
-};
+const GHOSTTY: &str = if MACOS { "ui" } else { "ghostty" };
 
 /// The driver and the reason, with these programs installed and these variables set.
 fn detected(installed: &[&str], variables: &str) -> (&'static str, String) {
@@ -72,7 +68,7 @@ fn over_ssh_no_graphical_terminal_is_chosen() {
 }
 
 #[test]
-#[cfg(not(target_os = "macos"))]
+#[cfg(not(any(target_os = "macos", feature = "simulated-macos")))]
 fn ghostty_needs_to_be_installed_and_to_have_a_display() {
     assert_eq!(detected(&["tmux", "ghostty"], "").0, "tmux");
     assert_eq!(detected(&["tmux", "kitty"], "DISPLAY=:0").0, "tmux");

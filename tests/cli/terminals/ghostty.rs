@@ -5,7 +5,7 @@ use pfr::check::Status;
 use super::*;
 
 #[test]
-#[cfg(not(target_os = "macos"))]
+#[cfg(not(any(target_os = "macos", feature = "simulated-macos")))]
 fn every_version_on_linux_gets_the_command_in_the_form_it_needs() {
     let cases = [
         ("1.0.1", "instance"),
@@ -33,7 +33,7 @@ fn every_version_on_linux_gets_the_command_in_the_form_it_needs() {
 }
 
 #[test]
-#[cfg(not(target_os = "macos"))]
+#[cfg(not(any(target_os = "macos", feature = "simulated-macos")))]
 fn with_no_instance_on_the_bus_each_session_gets_a_ghostty_of_its_own() {
     let mut bench = Bench::with_quirks("ghostty", stopped());
     bench.open("first").unwrap_err();
@@ -121,6 +121,48 @@ fn only_ui_falls_back_on_keystrokes() {
 #[test]
 fn nothing_is_pasted_where_ghostty_cannot_make_a_tab() {
     let mut bench = refusing("ui", "Ghostty got an error: Failed to create tab. (-10000)");
+    bench.open("app").unwrap_err();
+    assert!(bench.open_another_way().is_none());
+}
+
+#[test]
+fn a_forced_shell_integration_leaves_the_command_alone_and_no_profile_is_read() {
+    for driver in ["ghostty", "api"] {
+        let quirks = Quirks {
+            forces_integration: true,
+            ..Quirks::default()
+        };
+        let mut bench = Bench::with_quirks(driver, quirks);
+        bench.env.write(".profile", "exit 1");
+        bench.install_in(AWKWARD);
+        bench.open("app").unwrap();
+        bench.started(1);
+    }
+}
+
+#[test]
+fn with_a_hidden_title_bar_each_window_is_found_and_titled() {
+    let quirks = Quirks {
+        hides_title_bar: true,
+        ..Quirks::default()
+    };
+    let mut bench = Bench::with_quirks("api", quirks);
+    let ids = ["first", "second"].map(|title| bench.open(title).unwrap().id);
+    bench.started(2);
+    assert_eq!(ids, ["1", "2"]);
+    let titles = Vec::from_iter(bench.env.tabs().into_iter().map(|tab| tab.title));
+    assert_eq!(titles, ["first", "second"]);
+}
+
+#[test]
+fn the_watcher_sends_no_keystrokes() {
+    let options = Options {
+        unattended: true,
+        ..Options::default()
+    };
+    let mut bench = Bench::with("ui", &options, |env| {
+        env.fault(Fault::Fails("(-2741)".into()))
+    });
     bench.open("app").unwrap_err();
     assert!(bench.open_another_way().is_none());
 }

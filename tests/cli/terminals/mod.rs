@@ -3,7 +3,6 @@
 mod contract;
 mod detect;
 mod ghostty;
-mod live;
 mod new_instance;
 mod tmux;
 mod whole_binary;

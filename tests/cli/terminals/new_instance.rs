@@ -70,3 +70,16 @@ fn wezterm_tabs_go_to_the_window_that_pfr_runs_in() {
     bench.open("app").unwrap();
     assert_eq!(bench.env.tabs()[0].session, "7");
 }
+
+#[test]
+fn wezterm_opens_windows_in_the_workspace_that_is_on_screen() {
+    let options = Options {
+        windows: true,
+        ..Options::default()
+    };
+    let mut bench = Bench::with("wezterm", &options, |env| {
+        env.set("WEZTERM_PANE", "101");
+    });
+    bench.open("app").unwrap();
+    assert_eq!(bench.env.tabs()[0].session, "work");
+}

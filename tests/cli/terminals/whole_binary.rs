@@ -88,3 +88,59 @@ fn a_detected_driver_is_named_with_its_reason() {
         .says("tmux (installed; this is an SSH session)")
         .says("tmux attach -t pfr");
 }
+
+#[test]
+fn every_terminal_is_told_the_directory_of_its_tab() {
+    for_every_driver(|driver| {
+        let (env, session) = crashed(driver, "é 50%;\x07");
+        env.pfr("-y").success();
+        let parent = session.cwd.parent().unwrap().display();
+        let host = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .into_owned();
+        let told = format!("\x1b]7;file://{host}{parent}/%C3%A9%2050%25%3B%07\x07");
+        assert!(env.tab(0).raw().contains(&told), "{:?}", env.tab(0).raw());
+    });
+}
+
+#[test]
+fn the_live_doctor_opens_one_tab_and_starts_no_agent() {
+    for_every_driver(|driver| {
+        let (env, session) = crashed(driver, "app");
+        env.pfr("--doctor --live")
+            .success()
+            .says("opened a tab")
+            .says("ran a command there");
+        env.tab(0).shows("You can close it");
+        assert_eq!((env.tabs().len(), env.launches(&session).len()), (1, 0));
+    });
+}
+
+#[test]
+fn the_live_doctor_names_the_step_that_failed() {
+    let (mut env, _) = crashed("api", "app");
+    env.set("PFR_VERIFY_TIMEOUT", "3");
+    for (rc, said) in [
+        ("[ -t 0 ] && read answer", "stuck in start-up"),
+        ("[ -t 0 ] && exit", "exited during start-up"),
+    ] {
+        env.write(".bashrc", rc);
+        env.pfr("--doctor --live")
+            .exits(1)
+            .says("opened a tab")
+            .says(said)
+            .says("rc files");
+    }
+    env.fault(Fault::DeadTab);
+    env.pfr("--doctor --live")
+        .exits(1)
+        .says("started nothing")
+        .says("unlock the screen");
+    env.fault(Fault::Fails("Not authorized. (-1743)".into()));
+    env.pfr("--doctor --live").exits(1).says("> Automation");
+    env.pfr("--doctor --live --print")
+        .exits(1)
+        .says("no terminal");
+    env.pfr("--live").exits(2).says("--doctor");
+}

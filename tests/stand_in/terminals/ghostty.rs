@@ -10,6 +10,7 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
     actions.extend((version >= "1.2").then_some("+new-window"));
     actions.extend(version.ends_with("-dev").then_some("+new-tab"));
     let (options, command) = split(args, "-e");
+    let command = &integrated(tabs, command);
     let title = option(options, "--title").unwrap_or_default();
     match args[0] {
         "--version" => println!("Ghostty {version}\n\nVersion\n  - version: {version}"),
@@ -28,9 +29,22 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
         }
         _ => {
             let joined = ["/bin/sh", "-c", &command.join(" ")];
-            let command = if version < "1.2" { &joined } else { command };
+            let command = if version < "1.2" {
+                &joined[..]
+            } else {
+                command
+            };
             tabs.open(&request("instance", title, command));
             stay_open()
         }
     }
+}
+
+/// A forced integration takes any command for bash, unless it sees a `-c`.
+pub fn integrated<'a>(tabs: &Tabs, command: &[&'a str]) -> Vec<&'a str> {
+    let mut command = command.to_vec();
+    if tabs.quirks.forces_integration && !command.is_empty() && !command.contains(&"-c") {
+        command.insert(1, "--posix");
+    }
+    command
 }

@@ -2,6 +2,7 @@
 
 mod ghostty;
 mod kitty;
+mod login;
 mod osascript;
 #[allow(dead_code)]
 mod record;
@@ -21,6 +22,7 @@ pub fn play(role: &Role) -> bool {
         "kitty" => kitty::play(&tabs, &args),
         "wezterm" => wezterm::play(&tabs, &args),
         "osascript" if args.first() == Some(&"-") => osascript::play(&tabs, &args[1..]),
+        _ if args.first() == Some(&login::FLAGS) => login::play(&args[2..]),
         tabs::HOST => tabs.host(args[0]),
         _ => return false,
     }

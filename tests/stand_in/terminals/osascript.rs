@@ -1,7 +1,7 @@
 //! Ghostty and iTerm2 on macOS. Nothing here runs AppleScript: a script is known by its verbs.
 
-use super::standard_input;
 use super::tabs::{Tabs, request};
+use super::{ghostty, login, standard_input};
 use crate::role::fail;
 
 pub fn play(tabs: &Tabs, args: &[&str]) {
@@ -10,17 +10,24 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
     match (args, &tabs.quirks.refusal) {
         ([], _) if says("version of application") => println!("1.3.1"),
         ([], _) if tabs.quirks.stopped => println!("not running"),
-        ([_shortcut, line, _settle], _) if says("System Events") => {
+        // Its user has bound Cmd-T to something else.
+        ([_item, line, _settle], _) if says("System Events") && says("menu item") => {
             let shell = std::env::var("SHELL").unwrap();
             tabs.open(&request("keystrokes", "", &[&shell, "-c", line]));
         }
-        (_, Some(refusal)) => fail(refusal),
+        // Ghostty lists its terminals even where it cannot add one.
+        (_, Some(refusal)) if says("surface configuration") || !refusal.contains("create tab") => {
+            fail(refusal)
+        }
+        ([], _) if says("id of every terminal") => {
+            let ids: Vec<_> = tabs.all().into_iter().map(|(id, _)| id).collect();
+            println!("{}", [&["users-own".into()], &ids[..]].concat().join(", "));
+        }
         ([], _) => println!("allowed"),
         ([kind, line, title], _) if says("new tab in front window") => {
-            let line = format!("exec -l {line}");
-            let command = ["/bin/bash", "--noprofile", "--norc", "-c", &line];
-            println!("{}", tabs.open(&request(kind, title, &command)));
+            open_in_ghostty(tabs, kind, line, title)
         }
+        ([id, title], _) if says("set_tab_title") => tabs.rename(id, title),
         ([id, keys @ ..], _) if says("send key") => send_keys(tabs, id, keys),
         ([kind, line, title], _) if says("create tab with default profile") => {
             if line.contains(['$', '\\', '"', '\'']) {
@@ -37,6 +44,27 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
         }
         _ => fail("syntax error: Expected end of line but found identifier. (-2741)"),
     }
+}
+
+fn open_in_ghostty(tabs: &Tabs, kind: &str, line: &str, title: &str) {
+    let line = ghostty::integrated(tabs, &Vec::from_iter(line.split(' '))).join(" ");
+    let line = format!("exec -l {line}");
+    let login = std::env::current_exe().unwrap().display().to_string();
+    let command = [
+        &login,
+        login::FLAGS,
+        "user",
+        "/bin/bash",
+        "--noprofile",
+        "--norc",
+        "-c",
+        &line,
+    ];
+    if tabs.quirks.hides_title_bar {
+        tabs.open(&request("window", "", &command));
+        fail("Ghostty got an error: Can’t continue new tab. (-1708)");
+    }
+    println!("{}", tabs.open(&request(kind, title, &command)));
 }
 
 fn send_keys(tabs: &Tabs, id: &str, keys: &[&str]) {

@@ -19,6 +19,10 @@ pub struct Quirks {
     pub version: Option<String>,
     /// The error of every AppleScript that talks to the terminal.
     pub refusal: Option<String>,
+    /// Ghostty's `shell-integration = bash`.
+    pub forces_integration: bool,
+    /// Ghostty's `macos-titlebar-style = hidden`.
+    pub hides_title_bar: bool,
     /// tmux's answer to `#{pane_in_mode}`.
     pub copy_mode: bool,
 }
@@ -39,7 +43,7 @@ pub struct OpenedTab {
     pub command: Vec<String>,
     /// `tab`, `window`, `instance` (a terminal of its own), `keystrokes` or `respawn`.
     pub kind: String,
-    /// The session in tmux; the window in WezTerm.
+    /// The session in tmux; in WezTerm, a tab's window or a window's workspace.
     pub session: String,
     pub directory: PathBuf,
     /// 0 when nothing was started.

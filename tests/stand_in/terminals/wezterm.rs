@@ -1,4 +1,4 @@
-//! WezTerm 20240203. The user's own panes are 100 in window 0, and 101 in window 7.
+//! WezTerm 20240203. The user's own panes are 100 in window 0, and 101 in window 7 of workspace `work`.
 
 use serde_json::json;
 
@@ -30,7 +30,10 @@ fn cli(tabs: &Tabs, args: &[&str]) {
             let opened = tabs.all().into_iter().filter(|(_, tab)| tab.pid != 0);
             let opened = opened.map(|(id, _)| (0, id.parse().unwrap()));
             let panes = users.filter(|_| !tabs.quirks.stopped).chain(opened);
-            let panes = panes.map(|(window, pane)| json!({"window_id": window, "pane_id": pane}));
+            let panes = panes.map(|(window, pane)| {
+                let workspace = if window == 7 { "work" } else { "default" };
+                json!({"window_id": window, "pane_id": pane, "workspace": workspace})
+            });
             println!("{}", json!(panes.collect::<Vec<_>>()));
         }
         "spawn" => {
@@ -39,7 +42,10 @@ fn cli(tabs: &Tabs, args: &[&str]) {
                     session: window.into(),
                     ..request("tab", "", words)
                 },
-                None if options.contains(&"--new-window") => request("window", "", words),
+                None if options.contains(&"--new-window") => OpenedTab {
+                    session: option(options, "--workspace").unwrap_or("default").into(),
+                    ..request("window", "", words)
+                },
                 None => fail("no window to spawn into"),
             };
             println!("{}", tabs.open(&tab));

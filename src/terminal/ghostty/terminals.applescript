@@ -1,0 +1,1 @@
+tell application id "com.mitchellh.ghostty" to return id of every terminal
