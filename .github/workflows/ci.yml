@@ -21,15 +21,22 @@ jobs:
       matrix:
         os: [ubuntu-24.04, macos-15]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: cargo test --locked
+      - run: cargo test --locked --no-fail-fast
       - if: runner.os == 'Linux'
-        run: git ls-files -z '*.sh' .ci | xargs -0 shellcheck
+        name: Test the macOS code on Linux
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq --no-install-recommends lsof
+          cargo clippy --locked --all-targets --features simulated-macos -- -D warnings
+          cargo test --locked --no-fail-fast --features simulated-macos
+      - if: runner.os == 'Linux'
+        run: git ls-files -z '*.sh' .ci ':!*.tbd' | xargs -0 shellcheck
 
   real-agents:
     runs-on: ubuntu-24.04
@@ -45,8 +52,24 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       # A script compiles only against the dictionary of the application that it talks to.
-      - run: brew install --cask ghostty iterm2
-      - run: git ls-files -z '*.applescript' | xargs -0 -t -n 1 osacompile -o "$RUNNER_TEMP/script.scpt"
+      # The runner's own list of casks may name a Ghostty from before 1.3, which has none.
+      - run: brew update --quiet && brew install --cask ghostty iterm2
+      - name: Make both applications known to the system
+        env:
+          LSREGISTER: /System/Library/Frameworks/CoreServices.framework/Frameworks/LaunchServices.framework/Support/lsregister
+        run: |
+          for app in /Applications/Ghostty.app /Applications/iTerm.app; do
+            # If the compiler starts a quarantined application, it waits at a dialog that nobody sees.
+            sudo xattr -dr com.apple.quarantine "$app"
+            # `application id` asks Launch Services, which may not know an application that was never opened.
+            "$LSREGISTER" -f "$app"
+            plutil -extract CFBundleShortVersionString raw "$app/Contents/Info.plist"
+          done
+      - name: Compile every script
+        # Naming the shell turns pipefail on.
+        shell: bash
+        timeout-minutes: 5
+        run: git ls-files -z '*.applescript' | xargs -0 -t -n 1 osacompile -o "$RUNNER_TEMP/script.scpt"
 
   release:
     if: github.ref_type == 'tag' || github.event_name == 'workflow_dispatch'
