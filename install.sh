@@ -38,6 +38,7 @@ warn() { printf 'install.sh: %s\n' "$*" >&2; }
 fail() { warn "$@"; exit 1; }
 wrong_call() { warn "$* (see --help)"; exit 2; }
 has() { command -v "$1" >/dev/null; }
+on_macos() { [ "$(uname -s)" = Darwin ]; }
 present() { [ -e "$1" ] || [ -L "$1" ]; }
 links_to() { [ "$(readlink "$1")" = "$2" ]; }
 quoted() { printf "'%s'" "$(printf '%s' "$1" | sed "s/'/'\\\\''/g")"; }
@@ -200,11 +201,22 @@ up_to_date() {
     done
 }
 
+# A browser marks what it downloads, tar and cp pass the mark on, and macOS kills an unsigned
+# program that has it.
+lift_quarantine() {
+    on_macos || return 0
+    for file in $FILES; do
+        # It fails for a file without the mark.
+        xattr -d com.apple.quarantine "$stage/new/$file" 2>/dev/null || true
+    done
+}
+
 # Each file is renamed over the old one, so that a hook never finds pfr missing or half written.
 put_in_place() {
     mkdir -p "$prefix" "$bin_dir" || fail "choose a --prefix and a --bin-dir that you can write to"
     stage=$(mktemp -d "$prefix/.staging.XXXXXX")
     cp -Rp "$new" "$stage/new"
+    lift_quarantine
     "$stage/new/bin/pfr" --version >/dev/null || fail "that pfr does not run on this machine, and nothing was changed"
     sync "$stage/new/bin/pfr"
     for file in $MARKER $FILES; do
@@ -287,6 +299,15 @@ add_to_rc() {
     fi
 }
 
+# Every tab on macOS is a login shell, for which bash reads only the first profile that exists.
+bash_rc() {
+    on_macos || { echo .bashrc; return; }
+    for name in .bash_profile .bash_login .profile; do
+        [ ! -e "$HOME/$name" ] || { echo "$name"; return; }
+    done
+    echo .bash_profile
+}
+
 check_path() {
     case :$PATH: in
         *:"$bin_dir":* | *:"$bin_dir/":*)
@@ -297,7 +318,7 @@ check_path() {
     esac
     in_rc=''
     if [ -n "$easy" ]; then
-        add_to_rc bash "$HOME/.bashrc"
+        add_to_rc bash "$HOME/$(bash_rc)"
         add_to_rc zsh "${ZDOTDIR:-$HOME}/.zshrc"
         add_to_rc fish "${XDG_CONFIG_HOME:-$HOME/.config}/fish/config.fish"
         [ -n "$in_rc" ] || warn "found no rc file to write to: add $bin_dir to PATH yourself"
@@ -326,6 +347,7 @@ install_pfr() {
     [ "$skill" != yes ] || [ -n "$(for_each_agent echo)" ] || warn "found neither Claude Code nor Codex to give the skill to"
     check_path
     [ -z "$verify" ] || "$program" --doctor || fail "pfr is installed, but a check above failed"
+    say "To see that pfr can open a tab in your terminal, run: pfr --doctor --live"
 }
 
 uninstall_pfr() {

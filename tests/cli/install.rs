@@ -46,6 +46,13 @@ fn release(env: &TestEnv, version: &str) -> String {
     release_of(env, &script(env, "built", &format!("echo pfr {version}")))
 }
 
+/// A machine whose `uname` gives this name, whatever the tests run on.
+fn system(name: &str) -> TestEnv {
+    let env = TestEnv::new();
+    script(&env, env.bin.join("uname"), &format!("echo {name}"));
+    env
+}
+
 #[track_caller]
 fn assert_installed(env: &TestEnv, version: &str) {
     let output = sh(env, LINK).success();
@@ -72,7 +79,8 @@ fn a_release_installs_upgrades_and_uninstalls() {
     install(&env, &first)
         .success()
         .says("installed pfr 1")
-        .says("not in PATH");
+        .says("not in PATH")
+        .says("pfr --doctor --live");
     install(&env, &first).success().says("already up to date");
     install(&env, &format!("{first} --force --no-gum"))
         .success()
@@ -270,7 +278,7 @@ fn the_skill_goes_only_on_request_to_agents_that_are_present() {
 
 #[test]
 fn easy_mode_adds_an_awkward_folder_to_path_once() {
-    let env = TestEnv::new();
+    let env = system("Linux");
     let places = r#"--prefix='~/my apps/pfr/' --bin-dir "it's \$bin""#;
     let flags = format!("{} {places} --easy-mode", release(&env, "1"));
     for _ in 0..2 {
@@ -279,6 +287,40 @@ fn easy_mode_adds_an_awkward_folder_to_path_once() {
     assert_eq!(read(&env.home.join(".bashrc")).matches("PATH=").count(), 1);
     assert!(env.home.join("my apps/pfr/bin/pfr").exists() && !env.home.join(".zshrc").exists());
     sh(&env, ". ./.bashrc; pfr").success().says("pfr 1");
+}
+
+#[test]
+fn on_macos_easy_mode_writes_to_the_profile_that_a_bash_login_shell_reads() {
+    const PROFILES: [&str; 3] = [".bash_profile", ".bash_login", ".profile"];
+    for first in 0..=PROFILES.len() {
+        let env = system("Darwin");
+        fs::remove_file(env.home.join(".bash_profile")).unwrap();
+        let present = &PROFILES[first..];
+        for name in present {
+            env.write(name, "OWN=kept\n");
+        }
+        install(&env, &format!("{} --easy-mode", release(&env, "1"))).success();
+        let login = sh(&env, "bash -lc 'pfr; echo \"$OWN\"'").says("pfr 1");
+        // A new .bash_profile would hide the user's own profile.
+        assert_eq!(login.has("kept"), !present.is_empty(), "{login}");
+    }
+}
+
+#[test]
+fn on_macos_the_quarantine_is_lifted_before_the_binary_first_runs() {
+    let env = system("Darwin");
+    // This pfr is killed until xattr has been told to free that very file.
+    let gatekeeper = r#"grep -qsxF -e "-d com.apple.quarantine $0" ~/freed || [ -e ~/passed ] || kill -9 $$
+        : >~/passed; echo pfr 1"#;
+    let flag = release_of(&env, &script(&env, "built", gatekeeper));
+    script(&env, env.bin.join("xattr"), "exit 1");
+    install(&env, &flag).exits(1).says("does not run");
+
+    // The real one fails for each file that has no mark.
+    script(&env, env.bin.join("xattr"), "echo \"$*\" >>~/freed; exit 1");
+    install(&env, &flag).success();
+    assert_installed(&env, "1");
+    assert!(read(&env.home.join("freed")).contains("/install.sh\n"));
 }
 
 #[test]
