@@ -456,17 +456,18 @@ fn absurd_times_in_markers_and_records_are_survived() {
     }
 }
 
-// macOS allows no such names.
-#[cfg(target_os = "linux")]
 #[test]
 fn names_and_variables_that_are_not_utf_8_are_survived() {
     use std::os::unix::ffi::OsStrExt;
     let odd = std::ffi::OsStr::from_bytes(b"caf\xe9");
     let mut env = TestEnv::with_tmux();
     let [lost] = env.lost();
-    let folder = lost.path.parent().unwrap();
-    write(&folder.join(odd), "");
-    fs::rename(folder, folder.with_file_name(odd)).unwrap();
+    // APFS refuses such names, so on a Mac only a variable can be one.
+    if cfg!(target_os = "linux") {
+        let folder = lost.path.parent().unwrap();
+        write(&folder.join(odd), "");
+        fs::rename(folder, folder.with_file_name(odd)).unwrap();
+    }
     env.set("ODD", odd).discover("").offers([&lost]);
     env.pfr("--last-plan -y").success();
 }

@@ -163,7 +163,8 @@ fn an_agent_that_does_not_name_its_pid_is_still_seen_to_be_running() {
     let env = TestEnv::new();
     let session = env.claude("app").at(now()).written();
     let agent = env.home.join("claude");
-    std::os::unix::fs::symlink("/bin/sh", &agent).unwrap();
+    // Not /bin/sh, which on macOS only starts another shell.
+    std::os::unix::fs::symlink("/bin/bash", &agent).unwrap();
     let payload = merged(session_start("startup"), &json!({"session_id": session.id}));
     let mut command = env.program(agent);
     command.args([
