@@ -58,6 +58,10 @@ impl TestEnv {
             .set("PFR_NOTIFY_CMD", root.join("bin/notifier"));
         env.boot_at(now().floor() - 10.0 * MINUTE);
         env.install(&["claude", "codex", "notifier"]);
+        if MACOS {
+            // The real ones are in `PATH`.
+            env.install(&["launchctl", "osascript"]);
+        }
         env
     }
 

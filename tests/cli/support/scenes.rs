@@ -92,8 +92,13 @@ impl TestEnv {
             .flatten()
             .filter(|e| e.file_type().is_file());
         let paths = files.map(walkdir::DirEntry::into_path);
-        let read =
-            paths.filter_map(|path| Some((path.clone(), fs::read(&path).ok()?, mtime(&path))));
+        let read = paths.filter_map(|path| {
+            Some((
+                path.clone(),
+                fs::read(&path).ok()?,
+                pfr::system::files::modified(&path)?,
+            ))
+        });
         read.collect()
     }
 

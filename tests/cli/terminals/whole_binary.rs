@@ -22,10 +22,13 @@ fn first_tab_only(fault: Fault) -> Quirks {
 fn a_session_comes_back_in_an_awkward_folder_from_an_awkward_pfr() {
     for_every_driver(|driver| {
         let (env, session) = crashed(driver, AWKWARD);
-        // Not a symbolic link, which Linux resolves when pfr asks for its own path.
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let pfr = folder.path().join(AWKWARD);
-        std::fs::hard_link(env!("CARGO_BIN_EXE_pfr"), &pfr).unwrap();
+        // Not a symbolic link, which pfr would resolve.
+        let pfr = env.root.join(AWKWARD);
+        env.run(
+            env.program("cp").arg(env!("CARGO_BIN_EXE_pfr")).arg(&pfr),
+            "",
+        )
+        .success();
         env.run(env.program(&pfr).arg("-y"), "").success();
         let launches = env.launches(&session);
         assert_eq!(
