@@ -1,148 +1,135 @@
-//! How sure pfr is that what it offers was lost, and why.
+//! How sure pfr is that what it offers was lost, and why. No verdict depends on it.
 
-use serde::{Deserialize, Serialize};
-
-use crate::system::Time;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    PreBoot,
-    /// A loss that no boot followed.
-    Hangup,
-    Density,
-    Recent,
-}
-
-impl Mode {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::PreBoot => "pre_boot",
-            Self::Hangup => "hangup",
-            Self::Density => "density",
-            Self::Recent => "recent",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    Low,
-    Medium,
-    High,
-}
-
-impl Level {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-        }
-    }
-}
+use crate::cluster::Outcome;
+use crate::cluster::losses::Kind;
+use crate::model::{Confidence, Level, Mode, Reason, Source, Span, Timing, Verdict};
 
 /// What a verdict of lost rests on, the weakest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Basis {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Basis {
     Timing,
+    Picked,
+    LoneHangUp,
     NoExitRecord,
+    LoneExit,
     ExitRecords,
     Ledger,
     Markers,
 }
 
-/// Sessions that died together, by their last signs of life.
-#[derive(Clone, Debug)]
-pub struct Pocket {
-    pub mode: Mode,
-    pub size: usize,
-    pub running: usize,
-    pub anchor: Time,
-    pub span: Time,
-    /// It lies too long before the boot to be put down to it.
-    pub beyond_lookback: bool,
-    /// Nothing at all was written before the boot.
-    pub is_guess: bool,
-}
+/// Of all the losses on offer together, by their strongest evidence.
+pub fn score(outcome: &Outcome, timing: &Timing) -> Confidence {
+    let verdict = |session: usize| outcome.verdicts[session].reason.verdict();
+    let is_offered = |loss: usize| {
+        let mut own = outcome
+            .verdicts
+            .iter()
+            .filter(|judged| judged.loss == Some(loss));
+        timing.mode.is_some() || own.any(|judged| judged.reason.verdict() == Verdict::Lost)
+    };
+    let losses = outcome
+        .losses
+        .iter()
+        .enumerate()
+        .filter(|(position, _)| is_offered(*position));
+    let losses: Vec<_> = losses.map(|(_, loss)| loss).collect();
+    // Those that are back already still show how large the loss was.
+    let mut members: Vec<_> = losses.iter().flat_map(|loss| &loss.members).collect();
+    members.retain(|member| matches!(verdict(member.session), Verdict::Lost | Verdict::Running));
+    members.sort_by_key(|member| (member.session, std::cmp::Reverse(member.run)));
+    members.dedup_by_key(|member| member.session);
+    let signs = members.iter().map(|member| member.last_alive);
+    let (first, anchor, size) = (signs.clone().min(), signs.max(), members.len());
+    let running = members
+        .iter()
+        .filter(|member| verdict(member.session) == Verdict::Running)
+        .count();
 
-impl Pocket {
-    pub fn of(mode: Mode, times: impl IntoIterator<Item = Time>, running: usize) -> Self {
-        let times: Vec<_> = times.into_iter().collect();
-        let anchor = times.iter().copied().fold(0.0, Time::max);
-        Self {
-            mode,
-            size: times.len(),
-            running,
-            anchor,
-            span: anchor - times.iter().copied().fold(anchor, Time::min),
-            beyond_lookback: false,
-            is_guess: false,
-        }
-    }
-}
+    let basis = outcome
+        .verdicts
+        .iter()
+        .filter_map(|judged| basis(&judged.reason))
+        .max();
+    let kind = losses
+        .last()
+        .map(|loss| loss.kind)
+        .filter(|_| basis <= Some(Basis::Timing));
+    let mode = match (timing.mode, kind) {
+        (Some(mode), _) | (_, Some(Kind::Pocket(mode) | Kind::Guess(mode))) => mode,
+        _ if anchor > Some(outcome.boot) => Mode::Hangup,
+        _ => Mode::PreBoot,
+    };
 
-#[derive(Clone, Debug)]
-pub struct Confidence {
-    pub level: Level,
-    pub reasons: Vec<String>,
-}
-
-pub fn score(
-    pocket: &Pocket,
-    basis: Basis,
-    boot: Time,
-    window: Time,
-    pre_boot_lookback: Time,
-) -> Confidence {
     let mut reasons = vec![
-        format!("mode={}", pocket.mode.name()),
-        format!("cluster_size={}", pocket.size),
+        format!("mode={}", <&str>::from(mode)),
+        format!("cluster_size={size}"),
     ];
-    if pocket.running > 0 {
-        reasons.push(format!("already_running={}", pocket.running));
+    if running > 0 {
+        reasons.push(format!("already_running={running}"));
     }
-    let gap = boot - pocket.anchor;
-    if pocket.mode == Mode::PreBoot && pocket.size > 0 {
-        reasons.push(format!("anchor_gap_to_boot={gap:.1}s"));
-        reasons.push(format!("pocket_span={:.1}s", pocket.span));
+    let gap = anchor.map_or(Span::MAX, |anchor| outcome.boot - anchor);
+    if let Some((first, anchor)) = first.zip(anchor).filter(|_| mode == Mode::PreBoot) {
+        reasons.push(format!("anchor_gap_to_boot={:.1}s", gap.as_seconds_f64()));
+        reasons.push(format!(
+            "pocket_span={:.1}s",
+            (anchor - first).as_seconds_f64()
+        ));
     }
-    let (level, grounds) = match (basis, pocket.mode) {
-        (Basis::Markers, _) => (Level::High, vec!["agent_markers"]),
-        (Basis::Ledger, _) => (Level::High, vec!["ledger"]),
-        (Basis::ExitRecords, _) => (Level::High, vec!["simultaneous_exits"]),
-        (Basis::NoExitRecord, _) => (Level::Medium, vec!["no_exit_record", "markers_swept"]),
-        (Basis::Timing, Mode::PreBoot) if pocket.size > 0 => {
-            before_boot(pocket, gap.abs() <= window)
-        }
-        (Basis::Timing, Mode::Density) => dense(pocket, gap.abs() <= pre_boot_lookback),
-        (Basis::Timing, _) => (Level::Low, Vec::new()),
+    let is_guess = matches!(kind, Some(Kind::Guess(_)));
+    let (level, grounds) = match (basis, mode) {
+        (Some(Basis::Markers), _) => (Level::High, vec!["agent_markers"]),
+        (Some(Basis::Ledger), _) => (Level::High, vec!["ledger"]),
+        (Some(Basis::ExitRecords), _) => (Level::High, vec!["simultaneous_exits"]),
+        (Some(Basis::LoneExit), _) => (Level::High, vec!["exit_just_before_boot"]),
+        (Some(Basis::NoExitRecord), _) => (Level::Medium, vec!["no_exit_record", "markers_swept"]),
+        (Some(Basis::LoneHangUp), _) => (Level::Medium, vec!["lone_hangup"]),
+        (Some(Basis::Picked), _) => (Level::Medium, vec!["asked_for"]),
+        (_, Mode::PreBoot) if size > 0 => before_boot(size, gap.abs() <= timing.window, is_guess),
+        (_, Mode::Density) => dense(size, gap.abs() <= timing.pre_boot_lookback, is_guess),
+        _ => (Level::Low, Vec::new()),
     };
     reasons.extend(grounds.into_iter().map(String::from));
-    Confidence { level, reasons }
-}
-
-fn before_boot(pocket: &Pocket, is_near: bool) -> (Level, Vec<&'static str>) {
-    let doubts = [
-        (pocket.size < 3, "small_pre_boot_cluster"),
-        (!is_near, "anchor_far_from_boot"),
-        (pocket.beyond_lookback, "beyond_pre_boot_lookback"),
-    ];
-    let doubts: Vec<_> = doubts
-        .into_iter()
-        .filter_map(|(holds, reason)| holds.then_some(reason))
-        .collect();
-    match doubts[..] {
-        [] => (Level::High, vec!["pre_boot_tight_pocket"]),
-        _ if pocket.beyond_lookback => (Level::Low, doubts),
-        _ => (Level::Medium, doubts),
+    Confidence {
+        level,
+        reasons,
+        mode,
+        anchor,
     }
 }
 
-fn dense(pocket: &Pocket, is_near: bool) -> (Level, Vec<&'static str>) {
-    match (pocket.size >= 5, is_near) {
-        (true, true) if !pocket.is_guess => (Level::Medium, vec!["dense_pocket_near_boot"]),
+fn basis(reason: &Reason) -> Option<Basis> {
+    Some(match reason {
+        Reason::Killed(Source::Agent) => Basis::Markers,
+        Reason::Killed(_) | Reason::EndNeverReported => Basis::Ledger,
+        Reason::EndedTogether(_) => Basis::ExitRecords,
+        Reason::LastBeforeRestart => Basis::LoneExit,
+        Reason::NoExitRecord => Basis::NoExitRecord,
+        Reason::Picked => Basis::Picked,
+        Reason::HungUpLast => Basis::LoneHangUp,
+        Reason::WrittenBeforeLoss | Reason::InPocket(_) => Basis::Timing,
+        _ => return None,
+    })
+}
+
+fn before_boot(size: usize, is_near: bool, is_guess: bool) -> (Level, Vec<&'static str>) {
+    let doubts = [
+        (size < 3, "small_pre_boot_cluster"),
+        (!is_near, "anchor_far_from_boot"),
+        (is_guess, "beyond_pre_boot_lookback"),
+    ];
+    let doubts = doubts
+        .into_iter()
+        .filter_map(|(holds, reason)| holds.then_some(reason));
+    match Vec::from_iter(doubts) {
+        doubts if doubts.is_empty() => (Level::High, vec!["pre_boot_tight_pocket"]),
+        doubts if is_guess => (Level::Low, doubts),
+        doubts => (Level::Medium, doubts),
+    }
+}
+
+fn dense(size: usize, is_near: bool, is_guess: bool) -> (Level, Vec<&'static str>) {
+    match (size >= 5, is_near) {
+        (true, true) if !is_guess => (Level::Medium, vec!["dense_pocket_near_boot"]),
         (true, false) => (
             Level::Low,
             vec!["dense_pocket_far_from_boot", "density_only_never_high"],

@@ -1,28 +1,26 @@
 //! The parts of the `pfr` command. Nothing here is a stable interface.
 
-pub mod agent;
-pub mod attempt;
-pub mod check;
 pub mod cli;
 pub mod cluster;
 pub mod command;
 pub mod confidence;
-pub mod discover;
-pub mod evidence;
-pub mod launcher;
-pub mod ledger;
-pub mod notify;
+pub mod model;
 pub mod open;
 pub mod plan;
-pub mod session;
-pub mod settings;
-pub mod setup;
 pub mod system;
 pub mod terminal;
-pub mod text;
 pub mod ui;
-pub mod verify;
-pub mod watch;
+
+mod agent;
+mod discover;
+mod ledger;
+mod setup;
+mod verify;
+mod watch;
+
+#[cfg(test)]
+#[path = "../tests/days/mod.rs"]
+mod days;
 
 /// Property tests play the same cases on every run.
 #[cfg(test)]

@@ -4,126 +4,123 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::Parser;
-use pfr::attempt::Attempt;
-use pfr::cli::{self, Command, Flags, checked, reference};
-use pfr::command::recover::Recovery;
-use pfr::command::{self, doctor, hook, in_tab, manage};
-use pfr::discover::{self, Scope};
-use pfr::notify::{self, Announced};
+use anyhow::{Context as _, Result};
+use pfr::cli::{self, Command, Settings, reference};
+use pfr::command::{self, Context, Exit, recover};
+use pfr::open::in_tab::{self, Next};
+use pfr::plan::{self, Plan};
 use pfr::system::environment::Environment;
-use pfr::{setup, text, ui, watch};
-
-enum Exit {
-    /// All that was asked for is verified, or there was nothing to do.
-    Done = 0,
-    Incomplete = 1,
-    WrongCall = 2,
-}
+use pfr::system::{self, text};
+use pfr::{cluster, confidence, open, ui};
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let environment: Environment = std::env::vars_os().collect();
     // A hook prints nothing and never fails, whatever it is given.
     if arguments.get(1).is_some_and(|word| word == "hook") {
-        if let Ok(flags) = Flags::try_parse_from(&arguments) {
-            hook::run(&flags, &environment).ok();
-        }
+        hook(&arguments, &environment).ok();
         return ExitCode::SUCCESS;
     }
-    let exit = match run(&arguments, &cli::environment_for_children(environment)) {
-        Ok(exit) => exit,
-        Err(error) => fail(&error, Exit::Incomplete),
-    };
-    ExitCode::from(exit as u8)
+    let exit = run(&arguments, &cli::environment_for_children(environment));
+    ExitCode::from(exit.unwrap_or_else(|error| fail(&error, Exit::Incomplete)) as u8)
 }
 
 fn run(arguments: &[OsString], environment: &Environment) -> Result<Exit> {
-    let status = |is_done| {
-        if is_done {
-            Exit::Done
-        } else {
-            Exit::Incomplete
-        }
-    };
-    let program = pfr::system::own_path().context("could not find pfr's own path")?;
-    if let Some((step, folder)) = cli::in_tab(arguments) {
-        return in_tab::run(&step, &Attempt { folder }, environment, &program).map(status);
+    let program = system::own_path().context("could not find pfr's own path")?;
+    if let Some((step, attempt)) = cli::in_tab(arguments) {
+        let next = in_tab::run(&step, attempt, environment, &program)?;
+        return Ok(Exit::done_if(matches!(next, Next::GoOn)));
     }
-    let flags = Flags::parse_from(arguments);
+    let flags = cli::parse(arguments, environment).unwrap_or_else(|error| error.exit());
     let settings = match flags
         .check_combination()
-        .and_then(|()| checked::settings(&flags, environment, &program))
+        .and_then(|()| Settings::new(&flags, environment, &program))
     {
         Ok(settings) => settings,
         Err(error) => return Ok(fail(&error, Exit::WrongCall)),
     };
-    pfr::system::limit_threads();
-    let recovery = Recovery::new(&flags, &settings);
-    let is_done = match &flags.command {
-        None if flags.doctor => doctor::run(&recovery)?,
-        None if flags.notify => {
-            let discovery = discover::run(&settings, Scope::default());
-            if let Announced::Undelivered(error) = notify::announce(&settings, &discovery)? {
-                recovery.ui.warn(&format!(
-                    "the plan is saved, but no notification was sent: {error:#}"
-                ));
-            }
-            true
-        }
-        None => recover(&recovery, flags.yes)?,
-        Some(Command::Restore { all: true, .. }) => recover(&recovery, true)?,
+    system::limit_threads();
+    let context = &Context::new(&flags, &settings);
+    match &flags.command {
+        None if flags.doctor => command::doctor::run(context),
+        None if flags.notify => command::watch::notify(context),
+        None => recover(context, flags.yes),
+        Some(Command::Restore { all: true, .. }) => recover(context, true),
         Some(Command::Restore {
             names, directory, ..
-        }) => manage::restore(&recovery, names, directory.as_deref())?,
-        Some(Command::List { all }) => manage::list(&recovery, *all)?,
-        Some(Command::Forget { names }) => manage::forget(&recovery, names)?,
-        Some(Command::Prune) => manage::prune(&recovery)?,
-        Some(Command::Setup { remove, revive }) => {
-            let request = setup::Request {
-                yes: flags.yes,
-                dry_run: flags.dry_run,
-                remove: *remove,
-            };
-            setup::run(&command::setup::site(&settings, *revive), &request)?
-        }
+        }) => command::restore::run(context, names, directory.as_deref()),
+        Some(Command::List { all }) => command::list::run(context, *all),
+        Some(Command::Forget { names }) => command::forget::run(context, names),
+        Some(Command::Prune) => command::prune::run(context),
+        Some(Command::Setup { remove, revive }) => command::setup::run(context, *remove, *revive),
         Some(Command::Watch {
             revive,
-            pause: false,
-            unpause: false,
-        }) => watch::run(&settings, *revive).map(|()| true)?,
-        Some(Command::Watch { pause, .. }) => {
-            recovery.ui.say(watch::set_paused(&settings, *pause)?);
-            true
-        }
-        Some(Command::Completions { shell }) => print(&reference::completions(*shell)),
-        Some(Command::Man) => print(&reference::man_page()?),
-        Some(Command::Hook { .. }) => true,
+            pause,
+            unpause,
+        }) => command::watch::run(context, *revive, *pause, *unpause),
+        Some(Command::Completions { shell }) => Ok(print(&reference::completions(*shell))),
+        Some(Command::Man) => Ok(print(&reference::man_page()?)),
+        Some(Command::Hook { .. }) => Ok(Exit::Done),
+    }
+}
+
+/// Discover, cluster, confidence, plan, open, verify.
+fn recover(context: &Context, yes: bool) -> Result<Exit> {
+    let Context {
+        flags,
+        settings,
+        launchers,
+        ui,
+    } = context;
+    let saved = recover::load(context)?;
+    let accounts = saved.as_ref().map(|saved| saved.accounts(settings));
+
+    let discovery = context.discover_to_open(&accounts.unwrap_or_default());
+    let outcome = cluster::judge(&discovery.evidence());
+    let confidence = confidence::score(&outcome, &settings.timing);
+    let plan = match &saved {
+        Some(saved) => recover::update(context, saved, &discovery, &outcome),
+        None => Plan::new(&discovery, &outcome, confidence, launchers),
     };
-    Ok(status(is_done))
+
+    let saved_as = recover::save(context, &plan)?;
+    if flags.json {
+        return ui::print_json(&plan::File::from(&plan)).map(|()| Exit::Done);
+    }
+    recover::show(context, &plan);
+    if flags.dry_run {
+        recover::end_dry_run(context, &plan, saved_as);
+        return Ok(Exit::Done);
+    }
+    let chosen = recover::consent(context, &discovery, plan, yes)?;
+    if chosen.is_empty() {
+        return Ok(Exit::Done);
+    }
+    let Some(driver) = open::choose_driver(settings, ui) else {
+        return Ok(Exit::done_if(open::print(settings, ui, &chosen)));
+    };
+
+    // Each tab is verified while the next ones open, since that is what paces them.
+    let opened = open::launch(settings, launchers, ui, driver, &discovery, chosen)?;
+    let verified = opened.report(settings);
+    Ok(Exit::done_if(opened.conclude(&verified, settings, ui)))
 }
 
-/// Discover, cluster and score, or load a plan; save it; show it; then open and verify.
-fn recover(recovery: &Recovery, yes: bool) -> Result<bool> {
-    let plan = recovery.plan()?;
-    let saved = recovery.save(&plan)?;
-    if recovery.flags.json {
-        ui::print_json(&plan)?;
-        return Ok(true);
-    }
-    recovery.show(&plan);
-    if recovery.flags.dry_run {
-        recovery.end_dry_run(&plan, saved);
-        return Ok(true);
-    }
-    let sessions = recovery.consent(plan, yes)?;
-    recovery.open(sessions)
+fn hook(arguments: &[OsString], environment: &Environment) -> Result<()> {
+    let flags = cli::parse(arguments, environment)?;
+    let Some(Command::Hook { provider }) = &flags.command else {
+        return Ok(());
+    };
+    command::hook::run(
+        provider,
+        &Settings::new(&flags, environment, &system::own_path()?)?,
+        environment,
+    )
 }
 
-fn print(text: &str) -> bool {
+fn print(text: &str) -> Exit {
     ui::print(text);
-    true
+    Exit::Done
 }
 
 fn fail(error: &anyhow::Error, exit: Exit) -> Exit {

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Agent;
-use crate::session::Account;
+use super::listing::file_name;
+use crate::model::{Account, Folder};
 use crate::system::environment::Environment;
 use crate::system::files;
 
@@ -27,28 +28,34 @@ pub fn in_folder(agent: &dyn Agent, folder: &Path, home: &Path) -> Account {
     let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
     let is_default = folder == home.join(agent.spec().folder);
     Account {
+        kind: Folder::Agents,
         root: folder.join(agent.spec().transcripts),
         selector: (!is_default).then(|| agent.selector(&folder)),
         folder,
     }
 }
 
-/// The account of a folder of transcripts. One that is not laid out as the agent's is only a
-/// pile of files: it has no markers, and the agent cannot be pointed at it.
+/// The account of a folder of transcripts.
 pub fn with_root(agent: &dyn Agent, root: &Path, home: &Path) -> Account {
     match root.parent() {
         Some(folder) if root.ends_with(agent.spec().transcripts) => in_folder(agent, folder, home),
         _ => Account {
             folder: root.into(),
+            kind: Folder::Transcripts,
             root: root.into(),
             selector: None,
         },
     }
 }
 
+/// The account that a transcript's path shows, where nothing has recorded it.
 pub fn holding(agent: &dyn Agent, transcript: &Path, home: &Path) -> Account {
     let mut folders = transcript.ancestors().skip(1);
-    let root = folders.find(|folder| folder.ends_with(agent.spec().transcripts));
+    let is_root = |folder: &&Path| folder.ends_with(agent.spec().transcripts);
+    // A project's own folder may have that name too, and then lies directly in the root.
+    let root = folders
+        .find(is_root)
+        .map(|found| found.parent().filter(is_root).unwrap_or(found));
     // An agent pointed at a folder that is gone would set up a new account there.
     match root.filter(|root| root.parent().is_some_and(Path::is_dir)) {
         Some(root) => with_root(agent, root, home),
@@ -83,13 +90,31 @@ pub fn distinct(accounts: impl Iterator<Item = Account>) -> Vec<Account> {
 }
 
 /// Folders such as `~/.claude-work`, the shortest name first, so that a copy follows its source.
+/// One that is named as a backup is no account: its sessions are copies, or were deleted on purpose.
 fn siblings(agent: &dyn Agent, home: &Path) -> Vec<PathBuf> {
+    const BACKUPS: [&str; 6] = ["bak", "backup", "bkp", "copy", "old", "orig"];
     let spec = agent.spec();
-    let entries = fs::read_dir(home).into_iter().flatten().flatten();
+    let default = home.join(spec.folder);
+    let is_sibling = |folder: &PathBuf| {
+        let rest = file_name(folder)
+            .zip(file_name(&default))
+            .and_then(|(name, own)| name.strip_prefix(own));
+        let is_backup = |rest: &str| {
+            rest.to_lowercase()
+                .split(|c: char| !c.is_alphabetic())
+                .any(|word| BACKUPS.contains(&word))
+        };
+        rest.is_some_and(|rest| !is_backup(rest)) && folder.join(spec.transcripts).is_dir()
+    };
+    let entries = default
+        .parent()
+        .into_iter()
+        .flat_map(fs::read_dir)
+        .flatten()
+        .flatten();
     let mut folders: Vec<_> = entries
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(spec.folder))
         .map(|entry| entry.path())
-        .filter(|folder| folder.join(spec.transcripts).is_dir())
+        .filter(is_sibling)
         .collect();
     folders.sort_by_key(|folder| (folder.as_os_str().len(), folder.clone()));
     folders

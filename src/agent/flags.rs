@@ -1,6 +1,6 @@
 //! Reads an agent's command line, and picks the flags that may come back on resume.
 
-use crate::session::Launch;
+use crate::model::Launch;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arity {

@@ -10,9 +10,9 @@ use std::path::Path;
 use serde::de::{Deserialize, Deserializer, Visitor};
 use serde_json::value::RawValue;
 
-use crate::session::{Details, Problem, is_setting};
-use crate::system::{Time, files};
-use crate::text;
+use crate::model::{Details, Moment, Problem, Severity, Span, is_setting, time};
+use crate::system::files;
+use crate::system::text;
 
 /// A longer line is skipped. Real ones, with images in them, reach a few MiB.
 pub const LINE_LIMIT: usize = 16 << 20;
@@ -126,6 +126,16 @@ impl Lines {
         Ok(())
     }
 
+    /// The first thing that `find` makes of a line, from the end. An unreadable file has none.
+    pub fn last<T>(&self, mut find: impl FnMut(&str) -> Option<T>) -> Option<T> {
+        let mut found = None;
+        let read = self.backwards(|line, _| {
+            found = find(&String::from_utf8_lossy(line));
+            Next::unless(found.is_some())
+        });
+        read.ok().and(found)
+    }
+
     /// Flags the damage seen so far. A damaged transcript is never taken for a blank one.
     pub fn assess(&self, details: &mut Details, found_records: bool) -> io::Result<()> {
         let problem = if !found_records && self.size <= 2 * REACH {
@@ -134,15 +144,18 @@ impl Lines {
                 (_, true) => "is zeroed",
                 (_, false) => "has no readable record",
             };
-            let text = format!("its transcript {state}; only a backup can bring it back");
-            Problem {
-                blocks: self.size == 0 || self.saw_zeros.get(),
-                ..Problem::warning(text)
-            }
+            let is_hopeless = self.size == 0 || self.saw_zeros.get();
+            let severity = if is_hopeless {
+                Severity::Blocking
+            } else {
+                Severity::Warning
+            };
+            Problem::new(severity, format!("its transcript {state}"))
+                .fix("only a backup can bring it back")
         } else if self.saw_zeros.get() {
-            Problem::warning("part of its transcript is zeroed; it resumes without that part")
+            Problem::warning("part of its transcript is zeroed").fix("it resumes without that part")
         } else if self.is_torn()? {
-            Problem::warning("its transcript has a torn last line; it resumes without it")
+            Problem::warning("its transcript has a torn last line").fix("it resumes without it")
         } else {
             return Ok(());
         };
@@ -203,6 +216,23 @@ pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Option<T> {
         .then(|| serde_json::from_str(line).ok())?
 }
 
+/// Declares foreign records. Each field is optional, and a `Field` unless it names another record.
+macro_rules! record {
+    (@type) => { $crate::agent::jsonl::Field<'a> };
+    (@type $nested:ident) => { $nested<'a> };
+    ($($(#[$outer:meta])* struct $name:ident {
+        $($(#[$inner:meta])* $field:ident $(: $nested:ident)?),* $(,)?
+    })*) => {$(
+        #[derive(Default, serde::Deserialize)]
+        #[serde(default, bound(deserialize = "'de: 'a"))]
+        $(#[$outer])*
+        struct $name<'a> {
+            $($(#[$inner])* $field: $crate::agent::jsonl::record!(@type $($nested)?)),*
+        }
+    )*};
+}
+pub(crate) use record;
+
 /// A field of a foreign record, decoded only on demand, so that a field of an unexpected type
 /// costs that field and not the record.
 #[derive(Clone, Copy, Default, serde::Deserialize)]
@@ -248,14 +278,18 @@ impl<'a> Field<'a> {
             .filter(|number: &f64| number.is_finite())
     }
 
-    /// A number of milliseconds, in seconds.
-    pub fn milliseconds(self) -> Option<Time> {
-        Some(self.number()? / 1000.0)
+    /// A number of milliseconds since the epoch.
+    pub fn epoch_milliseconds(self) -> Option<Moment> {
+        Some((self.number()? / 1000.0).into())
+    }
+
+    pub fn milliseconds(self) -> Option<Span> {
+        Some(time::seconds(self.number()? / 1000.0))
     }
 
     /// An RFC 3339 time.
-    pub fn time(self) -> Option<Time> {
-        text::parse_time(self.word())
+    pub fn time(self) -> Option<Moment> {
+        Moment::parse(self.word())
     }
 
     pub fn object<T: Deserialize<'a>>(self) -> Option<T> {

@@ -1,102 +1,130 @@
 //! Lists transcripts at the cost of one `stat` each, several folders at a time.
 
-use std::fs::{self, DirEntry};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::session::{SessionId, Transcript};
+use super::{Marked, Markers};
+use crate::model::{Moment, SessionId, Stored};
 use crate::system::files;
 
 #[derive(Default)]
 pub struct Listing {
-    pub transcripts: Vec<Transcript>,
-    /// Folders that exist and could not be read.
+    pub sessions: Vec<Stored>,
+    /// What exists and could not be read.
     pub unreadable: Vec<(PathBuf, io::Error)>,
 }
 
-/// The files `depths` below `root` (1 is directly in it) in whose name `identify` finds an id.
+/// The files `depths` below `root` (1 is directly in it) in whose path `identify` finds an id.
 pub fn list(
     root: &Path,
     depths: RangeInclusive<usize>,
-    identify: impl Fn(&str) -> Option<SessionId> + Sync,
+    identify: impl Fn(&Path) -> Option<SessionId> + Sync,
 ) -> Listing {
-    let mut listing = Listing::default();
-    let mut folders = vec![root.to_owned()];
-    for depth in 1..=*depths.end() {
-        let identify = |name: &str| identify(name).filter(|_| depths.contains(&depth));
-        let descend = depth < *depths.end();
-        let read = |folder: PathBuf| (read_folder(&folder, &identify, descend), folder);
-        let level: Vec<(_, PathBuf)> = folders.into_par_iter().map(read).collect();
-        folders = Vec::new();
-        let found = level.iter().flat_map(|(contents, _)| contents);
+    // The folders at this depth are walked side by side: Claude's projects, or Codex's months.
+    let split = if *depths.end() > 3 { 2 } else { 1 };
+    let (mut listing, mut folders) = (Listing::default(), Vec::new());
+    listing.walk(WalkDir::new(root).max_depth(split), |entry| {
+        folders.extend(
+            (entry.depth() == split && entry.file_type().is_dir()).then(|| entry.path().to_owned()),
+        );
+        identify(entry.path()).filter(|_| depths.contains(&entry.depth()))
+    });
+    let below = |folder: PathBuf| {
+        let mut part = Listing::default();
+        let walk = WalkDir::new(folder)
+            .min_depth(1)
+            .max_depth(depths.end() - split);
+        part.walk(walk, |entry| {
+            identify(entry.path()).filter(|_| depths.contains(&(split + entry.depth())))
+        });
+        part
+    };
+    folders.retain(|_| *depths.end() > split);
+    for mut part in folders.into_par_iter().map(below).collect::<Vec<_>>() {
+        listing.sessions.append(&mut part.sessions);
+        listing.unreadable.append(&mut part.unreadable);
+    }
+    // A link to a disk that is not mounted must not pass for an account with no sessions.
+    let dangling = root
+        .ancestors()
+        .find(|path| path.is_symlink() && !path.exists());
+    listing
+        .unreadable
+        .extend(dangling.map(|link| (link.into(), io::Error::other("it is a link to nothing"))));
+    if root.is_file() {
         listing
-            .transcripts
-            .reserve(found.map(|(transcripts, _)| transcripts.len()).sum());
-        for (contents, folder) in level {
-            match contents {
-                Ok((transcripts, subfolders)) => {
-                    listing.transcripts.extend(transcripts);
-                    folders.extend(subfolders);
-                }
-                Err(error) if error.kind() == ErrorKind::NotFound && !folder.is_symlink() => {}
-                Err(error) => listing.unreadable.push((folder, error)),
-            }
-        }
+            .unreadable
+            .push((root.into(), ErrorKind::NotADirectory.into()));
     }
     listing
 }
 
-fn read_folder(
-    folder: &Path,
-    identify: &impl Fn(&str) -> Option<SessionId>,
-    descend: bool,
-) -> io::Result<(Vec<Transcript>, Vec<PathBuf>)> {
-    let (mut transcripts, mut subfolders) = (Vec::new(), Vec::new());
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name();
-        if let Some(id) = name.to_str().and_then(identify) {
-            // Sized at once: `join` would allocate twice for each of thousands.
-            let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
-            path.extend([folder, name.as_ref()]);
-            transcripts.extend(transcript(id, path, &entry));
-        } else if descend && is_folder(&entry) {
-            subfolders.push(entry.path());
+impl Listing {
+    fn walk(&mut self, walk: WalkDir, mut identify: impl FnMut(&DirEntry) -> Option<SessionId>) {
+        for entry in walk.follow_links(true) {
+            let stored = entry.and_then(|entry| {
+                let Some(id) = identify(&entry).filter(|_| entry.file_type().is_file()) else {
+                    return Ok(None);
+                };
+                let metadata = entry.metadata()?;
+                Ok(metadata.modified().ok().map(|written| Stored {
+                    id,
+                    path: entry.into_path(),
+                    written: written.into(),
+                    size: metadata.len(),
+                }))
+            });
+            match stored {
+                Ok(stored) => self.sessions.extend(stored),
+                Err(error) => {
+                    let path = error.path().unwrap_or(Path::new("")).to_owned();
+                    // Nothing is behind a link that loops or leads nowhere.
+                    let is_dead_link = path.is_symlink() && !path.exists();
+                    let error = error
+                        .into_io_error()
+                        .filter(|it| it.kind() != ErrorKind::NotFound && !is_dead_link);
+                    self.unreadable.extend(error.map(|error| (path, error)));
+                }
+            }
         }
     }
-    Ok((transcripts, subfolders))
 }
 
-fn transcript(id: SessionId, path: PathBuf, entry: &DirEntry) -> Option<Transcript> {
-    let mut metadata = entry.metadata().ok()?;
-    if metadata.is_symlink() {
-        metadata = fs::metadata(&path).ok()?;
+pub fn file_name(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str()
+}
+
+/// The UUID that names the folder of a file called `name`.
+pub fn id_of_folder(file: &Path, name: &str) -> Option<SessionId> {
+    SessionId::uuid(file_name(file.parent().filter(|_| file.ends_with(name))?)?)
+}
+
+/// The entries of a folder of markers, with no run read from them yet.
+pub fn markers(folder: &Path, boot: Moment) -> (Marked, Vec<PathBuf>) {
+    let mut marked = Marked::default();
+    match fs::read_dir(folder) {
+        Ok(entries) => {
+            let paths = entries.flatten().map(|entry| entry.path()).collect();
+            let is_intact = files::modified(folder).is_some_and(|changed| changed < boot);
+            marked.state = if is_intact {
+                Markers::Intact
+            } else {
+                Markers::Swept
+            };
+            return (marked, paths);
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) => {
+            marked.state = Markers::Unreadable;
+            marked
+                .warnings
+                .push(format!("could not check {}: {error}", folder.display()));
+        }
     }
-    metadata.is_file().then(|| Transcript {
-        id,
-        path,
-        mtime: files::mtime(&metadata),
-        size: metadata.len(),
-    })
-}
-
-fn is_folder(entry: &DirEntry) -> bool {
-    entry
-        .file_type()
-        .is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && entry.path().is_dir())
-}
-
-/// The entries of a marker folder, and the time before which none can have been swept.
-/// `None` when the agent keeps no such folder.
-pub fn markers(folder: &Path, boot_time: f64) -> io::Result<Option<(Vec<PathBuf>, f64)>> {
-    let entries = match fs::read_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        entries => entries?,
-    };
-    let paths = entries.flatten().map(|entry| entry.path()).collect();
-    let intact = files::modified(folder).is_some_and(|changed| changed < boot_time);
-    Ok(Some((paths, if intact { f64::INFINITY } else { 0.0 })))
+    (marked, Vec::new())
 }

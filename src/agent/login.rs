@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Agent;
-use crate::session::Account;
+use crate::model::Account;
 use crate::system::child;
 use crate::system::environment::Environment;
 

@@ -8,6 +8,7 @@ mod cursor;
 pub mod dialogs;
 pub mod flags;
 mod gemini;
+mod history;
 pub mod jsonl;
 pub mod listing;
 pub mod login;
@@ -17,9 +18,9 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::evidence::{How, Trace};
-use crate::session::{Account, Details, Problem, Session, SessionId, Transcript};
-use crate::system::Time;
+use crate::model::{
+    Account, Details, How, Moment, Origin, Problem, Run, Session, SessionId, Span, Stored,
+};
 use crate::system::child::Finished;
 use crate::system::environment::Environment;
 use crate::system::machine::Machine;
@@ -32,6 +33,8 @@ pub const AGENTS: &[&dyn Agent] = &[
     &cursor::Cursor,
     &copilot::Copilot,
     &gemini::Gemini,
+    #[cfg(test)]
+    &crate::days::rows::Rows,
 ];
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {
@@ -55,12 +58,14 @@ pub struct Spec {
     pub other_programs: &'static [&'static str],
     /// The shell alias that people give it.
     pub alias: Option<&'static str>,
-    /// Its default account folder, in the home folder.
+    /// Its default account folder, from the home folder.
     pub folder: &'static str,
     /// Where in an account folder the transcripts are.
     pub transcripts: &'static str,
     /// Where in an account folder an entry comes and goes with each open session.
     pub markers: Option<&'static str>,
+    /// It touches an open session's transcript every hour.
+    pub has_heartbeat: bool,
     pub relocation_variable: &'static str,
     /// Variables by which it marks its child processes.
     pub parent_variables: &'static [&'static str],
@@ -73,36 +78,84 @@ pub struct Spec {
     pub hook_settings: Option<&'static str>,
 }
 
-/// What one account's markers and logs say.
+impl Spec {
+    /// The variable that replaces its launcher.
+    pub fn launcher_variable(&self) -> String {
+        format!("PFR_{}_CMD", self.name.to_uppercase())
+    }
+}
+
+/// What one account's markers say.
 #[derive(Default)]
-pub struct Evidence {
-    pub traces: HashMap<SessionId, Trace>,
-    /// Holds for every session that has no trace of its own.
-    pub otherwise: Trace,
-    /// No marker of a session last written before this time has been swept unseen.
-    pub complete_before: Time,
+pub struct Marked {
+    pub runs: HashMap<SessionId, Run>,
+    pub state: Markers,
     /// Markers that could not be read, each as a sentence.
     pub warnings: Vec<String>,
 }
 
-/// What an agent may draw on to complete its evidence.
-pub struct Inquiry<'a> {
+/// What the lack of a marker shows. The first agent to start sweeps the stale ones away.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Markers {
+    /// This agent, or this version of it, keeps none.
+    #[default]
+    None,
+    Unreadable,
+    /// None has come or gone since the boot.
+    Intact,
+    /// pfr copied them into its ledger while they were intact.
+    SavedThisBoot,
+    Swept,
+}
+
+impl Markers {
+    pub fn exist(self) -> bool {
+        !matches!(self, Self::None | Self::Unreadable)
+    }
+
+    /// Whether a session that was last written then can have lost its marker unseen.
+    pub fn may_have_lost(self, written: Moment, boot: Moment) -> bool {
+        self == Self::Swept || (self == Self::SavedThisBoot && written >= boot)
+    }
+}
+
+/// What an agent is asked to find the runs of.
+pub struct Scan<'a> {
     pub account: &'a Account,
     pub machine: &'a Machine,
-    /// All that belong to this account, the newest first.
-    pub transcripts: &'a [&'a Transcript],
-    /// Those that will be judged in any case. Any other that gets a trace is judged too.
-    pub shortlist: &'a [&'a Transcript],
-    /// Endings before this time are history.
-    pub horizon: Time,
-    /// The size that a transcript had when the ledger last knew its session not to have exited.
-    pub size_while_open: &'a (dyn Fn(&SessionId) -> Option<u64> + Sync),
+    pub marked: &'a Marked,
+    /// All of the account's sessions, the newest first.
+    pub all: &'a [Stored],
+    /// Those to report on.
+    pub wanted: &'a [&'a Stored],
+    /// Any other that a log shows to have been open after this time may be reported on too.
+    pub since: Option<Moment>,
+}
+
+/// The little that must be known of every recent session.
+#[derive(Clone, Default)]
+pub struct Glance {
+    pub origin: Origin,
+    pub last_active: Option<Moment>,
+    pub is_blank: bool,
+    pub successor: Option<SessionId>,
+}
+
+impl From<&Details> for Glance {
+    fn from(details: &Details) -> Self {
+        Self {
+            origin: details.origin,
+            last_active: details.last_active,
+            is_blank: details.is_blank,
+            successor: details.successor.clone(),
+        }
+    }
 }
 
 /// How things stood just before a launch.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Baseline {
-    pub time: Time,
+    pub time: Moment,
     pub was_held: bool,
 }
 
@@ -140,23 +193,66 @@ pub trait Agent: Sync {
         folder.to_owned()
     }
 
-    /// Every transcript under `account.root`, without opening any. An id may come more than once.
+    /// Whether it would take this for one session's id, and not for a search term or a number in a list.
+    fn is_whole_id(&self, id: &SessionId) -> bool {
+        SessionId::uuid(id.as_str()).is_some()
+    }
+
+    /// Every session under `account.root`, as cheaply as can be. An id may come more than once.
     fn list(&self, account: &Account) -> listing::Listing;
 
+    /// The session as a listing would give it now.
+    fn refresh(&self, stored: &Stored) -> Stored {
+        let metadata = std::fs::metadata(&stored.path).ok();
+        let now =
+            metadata.and_then(|metadata| Some((metadata.modified().ok()?.into(), metadata.len())));
+        let (written, size) = now.unwrap_or((stored.written, stored.size));
+        Stored {
+            written,
+            size,
+            ..stored.clone()
+        }
+    }
+
     /// Reads no more of the transcript than it must.
-    fn describe(&self, transcript: &Transcript) -> io::Result<Details>;
+    fn describe(&self, stored: &Stored) -> io::Result<Details>;
+
+    /// A short cut to part of what `describe` gives, where there is one.
+    fn glance(&self, _stored: &Stored) -> Option<Glance> {
+        None
+    }
 
     /// Adds what the account keeps outside its transcripts.
     fn annotate(&self, _account: &Account, _sessions: &mut [&mut Session]) {}
 
-    /// What the markers and live processes say. Cheap: it lists and opens no transcript.
-    fn markers(&self, account: &Account, machine: &Machine) -> Evidence;
+    /// When each session was last typed into under this account. Asked where accounts share their sessions.
+    fn typed_in(&self, _account: &Account) -> HashMap<SessionId, Moment> {
+        HashMap::new()
+    }
 
-    /// Completes `markers` from exit records and logs.
-    fn investigate(&self, _inquiry: &Inquiry, _evidence: &mut Evidence) {}
+    /// When the user typed prompts, for the last day of work in this boot or else before it.
+    fn prompt_times(&self, _account: &Account, _boot: Moment) -> Vec<Moment> {
+        Vec::new()
+    }
+
+    /// What the markers and live processes say. Cheap: it lists and opens no transcript.
+    fn markers(&self, _account: &Account, _machine: &Machine) -> Marked {
+        Marked::default()
+    }
+
+    /// Runs by exit records and logs, the oldest first. A session that gets none has its marker's,
+    /// or else one of which only the last write is known.
+    fn runs(&self, _scan: &Scan) -> Vec<(SessionId, Run)> {
+        Vec::new()
+    }
 
     /// The session that a command line names: the weakest sign that it is running.
-    fn named_in(&self, arguments: &Given) -> Option<SessionId>;
+    fn named_in(&self, arguments: &Given) -> Option<SessionId> {
+        let named = arguments
+            .value("--resume")
+            .or(arguments.value("--session-id"))?;
+        SessionId::try_from(named.to_owned()).ok()
+    }
 
     /// The arguments that resume a session as it was. `kept` are its saved launch flags.
     fn resume(&self, session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String>;
@@ -177,8 +273,13 @@ pub trait Agent: Sync {
     }
 
     /// Whether something other than a terminal has the session loaded.
-    fn is_held(&self, _session: &Session) -> bool {
+    fn is_held(&self, _account: &Account, _id: &SessionId) -> bool {
         false
+    }
+
+    /// How long its files may take to show that a held session was quit.
+    fn report_delay(&self) -> Span {
+        Span::zero()
     }
 
     fn readiness(&self, _session: &Session, _launch: &Baseline, _machine: &Machine) -> Readiness {

@@ -18,7 +18,7 @@ pub struct Running<'a> {
 pub fn running<'a>(spec: &Spec, machine: &'a Machine) -> Vec<Running<'a>> {
     let recognise = |process: &'a Process| {
         let given = arguments(spec, process).filter(|_| !process.is_foreign())?;
-        let status = process.status();
+        let status = process.pid.and_then(|pid| machine.status(pid));
         Some(Running {
             process,
             status,

@@ -1,10 +1,15 @@
 //! The command line. Help, completions and the man page all come from here.
-//!
-//! Values stay text until `checked` reads them, so that a flag and its variable are judged alike.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use super::{DriverChoice, ResumeDialog};
+use crate::agent::AGENTS;
+use crate::model::{Mode, Moment};
+use crate::terminal::DRIVERS;
 
 const EVERYDAY: &str = "\
 Bring back the coding-agent sessions that were open before a power cut, a
@@ -21,7 +26,7 @@ a wrong call.";
 
 /// Flags of the bare command.
 #[derive(Parser)]
-#[command(name = "pfr", version, about = EVERYDAY, after_help = EXIT_STATUS, args_override_self = true, max_term_width = 100)]
+#[command(name = "pfr", version, about = EVERYDAY, after_help = EXIT_STATUS, args_override_self = true, allow_negative_numbers = true, max_term_width = 100)]
 pub struct Flags {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -38,9 +43,9 @@ pub struct Flags {
     #[arg(long)]
     pub doctor: bool,
     /// With --doctor: also open one real tab, with a harmless command in it
-    #[arg(long, requires = "doctor", conflicts_with = "dry_run")]
+    #[arg(long, requires = "doctor", conflicts_with_all = ["dry_run", "print"])]
     pub live: bool,
-    /// Print JSON, and open nothing
+    /// Print JSON, and open no session
     #[arg(long, global = true)]
     pub json: bool,
     /// Save a plan and send a desktop notification, if sessions were lost
@@ -134,15 +139,15 @@ pub struct Plans {
 #[derive(Args)]
 #[command(next_help_heading = "Which sessions")]
 pub struct Selection {
-    /// Comma list of agents [default: all] [env: PFR_PROVIDERS]
-    #[arg(long, global = true, value_name = "LIST")]
-    pub providers: Option<String>,
+    /// Comma list of agents
+    #[arg(long, global = true, value_name = "LIST", env = "PFR_PROVIDERS", default_value = "all", value_parser = providers)]
+    pub providers: ::std::vec::Vec<&'static str>,
     /// Only sessions in or under ~/projects
     #[arg(long, global = true)]
     pub projects_only: bool,
-    /// Keep the newest N [default: 0, no limit]
-    #[arg(long, global = true, value_name = "N", allow_negative_numbers = true)]
-    pub limit: Option<String>,
+    /// Keep the newest N; 0 keeps all
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    pub limit: usize,
     /// Offer running sessions too
     #[arg(long, global = true)]
     pub force_reopen: bool,
@@ -155,36 +160,34 @@ pub struct Selection {
     /// Keep the panes of ntm swarms
     #[arg(long, global = true)]
     pub include_ntm: bool,
-    /// auto, or by timing alone: pre_boot, density, recent [default: auto]
-    #[arg(long, global = true)]
-    pub mode: Option<String>,
-    /// Width of a pocket of last writes [default: 180] [env: PFR_WINDOW]
-    #[arg(
-        long,
-        global = true,
-        value_name = "SECS",
-        allow_negative_numbers = true
-    )]
-    pub window: Option<String>,
-    /// How far back timing looks [default: 48] [env: PFR_LOOKBACK_HOURS]
-    #[arg(long, global = true, value_name = "H", allow_negative_numbers = true)]
-    pub lookback_hours: Option<String>,
-    /// How long before the boot a pocket may lie [default: 900] [env: PFR_PRE_BOOT_LOOKBACK]
-    #[arg(
-        long,
-        global = true,
-        value_name = "SECS",
-        allow_negative_numbers = true
-    )]
-    pub pre_boot_lookback: Option<String>,
+    /// Decide by timing alone, unless auto
+    #[arg(long, global = true, default_value = "auto", ignore_case = true, value_parser = one_of(MODES.into()))]
+    pub mode: ::std::option::Option<Mode>,
+    /// Width of a pocket of last writes
+    #[arg(long, global = true, value_name = "SECS", env = "PFR_WINDOW", default_value = "180", value_parser = number)]
+    pub window: f64,
+    /// How far back timing looks
+    #[arg(long, global = true, value_name = "H", env = "PFR_LOOKBACK_HOURS", default_value = "48", value_parser = number)]
+    pub lookback_hours: f64,
+    /// How long before the boot a pocket may lie
+    #[arg(long, global = true, value_name = "SECS", env = "PFR_PRE_BOOT_LOOKBACK", default_value = "900", value_parser = number)]
+    pub pre_boot_lookback: f64,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Opening")]
 pub struct Launch {
-    /// The terminal to open tabs in [default: detected] [env: PFR_DRIVER]
-    #[arg(long, global = true, value_name = "NAME", overrides_with_all = ["ui", "api"])]
-    pub driver: Option<String>,
+    /// The terminal to open tabs in
+    #[arg(
+        long,
+        global = true,
+        value_name = "NAME",
+        env = "PFR_DRIVER",
+        default_value = "auto",
+        ignore_case = true
+    )]
+    #[arg(value_parser = one_of(drivers()), overrides_with_all = ["ui", "api"])]
+    pub driver: DriverChoice,
     /// --driver ui: Ghostty on macOS, with a keystroke fallback
     #[arg(long, global = true, overrides_with = "api")]
     pub ui: bool,
@@ -200,63 +203,156 @@ pub struct Launch {
     /// Open windows [env: PFR_OPEN_MODE=window]
     #[arg(long, global = true)]
     pub windows: bool,
+    #[arg(
+        long,
+        global = true,
+        hide = true,
+        env = "PFR_OPEN_MODE",
+        default_value = "tab",
+        ignore_case = true
+    )]
+    pub open_mode: OpenMode,
     /// Use an idle tmux pane in a session's directory, where there is one
     #[arg(long, global = true)]
     pub reuse_panes: bool,
     /// Send a prompt to the sessions that died in mid-turn; this spends tokens
-    #[arg(long, global = true, value_name = "TEXT", num_args = 0..=1, require_equals = true, default_missing_value = "continue")]
+    #[arg(long, global = true, value_name = "TEXT", num_args = 0..=1, require_equals = true, default_missing_value = "continue", value_parser = some_text)]
     pub continue_interrupted: Option<String>,
-    /// Answer to Claude's resume question: full, summary, leave [default: full] [env: PFR_RESUME_DIALOG]
-    #[arg(long, global = true, value_name = "CHOICE")]
-    pub resume_dialog: Option<String>,
-    /// Refuse to open more than this [default: 40] [env: PFR_MAX_OPEN]
-    #[arg(long, global = true, value_name = "N", allow_negative_numbers = true)]
-    pub max: Option<String>,
-    /// Pause between tabs [default: 0] [env: PFR_DELAY]
+    /// Answer to Claude's resume question
     #[arg(
         long,
         global = true,
-        value_name = "SECS",
-        allow_negative_numbers = true
+        value_name = "CHOICE",
+        env = "PFR_RESUME_DIALOG",
+        default_value = "full",
+        ignore_case = true
     )]
-    pub delay: Option<String>,
-    /// Wait for the shell of a tab made by keystrokes [default: 0.55] [env: PFR_SETTLE]
+    pub resume_dialog: ResumeDialog,
+    /// Refuse to open more than this
     #[arg(
         long,
         global = true,
-        value_name = "SECS",
-        allow_negative_numbers = true
+        value_name = "N",
+        env = "PFR_MAX_OPEN",
+        default_value_t = 40
     )]
-    pub settle: Option<String>,
+    pub max: usize,
+    /// Pause between tabs
+    #[arg(long, global = true, value_name = "SECS", env = "PFR_DELAY", default_value = "0", value_parser = wait)]
+    pub delay: Duration,
+    /// Wait for the shell of a tab made by keystrokes
+    #[arg(long, global = true, value_name = "SECS", env = "PFR_SETTLE", default_value = "0.55", value_parser = wait)]
+    pub settle: Duration,
+    #[arg(long, global = true, hide = true, env = "PFR_VERIFY_TIMEOUT", default_value = "15", value_parser = wait)]
+    pub verify_timeout: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum OpenMode {
+    Tab,
+    Window,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Where to look")]
 pub struct Places {
-    /// A Claude projects folder, instead of all accounts; repeatable [env: PFR_CLAUDE_ROOT]
-    #[arg(long, global = true, value_name = "DIR")]
+    /// A Claude projects folder, instead of all accounts; repeatable
+    #[arg(env = "PFR_CLAUDE_ROOT", long, global = true, value_name = "DIR")]
     pub claude_root: Vec<PathBuf>,
-    /// A Codex sessions folder, instead of all accounts; repeatable [env: PFR_CODEX_ROOT]
-    #[arg(long, global = true, value_name = "DIR")]
+    /// A Codex sessions folder, instead of all accounts; repeatable
+    #[arg(env = "PFR_CODEX_ROOT", long, global = true, value_name = "DIR")]
     pub codex_root: Vec<PathBuf>,
-    /// ntm's folder [default: ~/.local/share/ntm] [env: PFR_NTM_DATA]
-    #[arg(long, global = true, value_name = "DIR")]
+    /// ntm's folder [default: ~/.local/share/ntm]
+    #[arg(env = "PFR_NTM_DATA", long, global = true, value_name = "DIR")]
     pub ntm_data: Option<PathBuf>,
-    /// ntm's prompt history [default: history.jsonl there] [env: PFR_NTM_HISTORY]
-    #[arg(long, global = true, value_name = "PATH")]
+    /// ntm's prompt history [default: history.jsonl there]
+    #[arg(env = "PFR_NTM_HISTORY", long, global = true, value_name = "PATH")]
     pub ntm_history: Option<PathBuf>,
-    /// pfr's own files [default: ~/.local/state/pfr] [env: PFR_STATE_DIR]
-    #[arg(long, global = true, value_name = "PATH")]
+    /// pfr's own files [default: ~/.local/state/pfr]
+    #[arg(env = "PFR_STATE_DIR", long, global = true, value_name = "PATH")]
     pub state_dir: Option<PathBuf>,
-    /// Pretend that the machine booted at this time [env: PFR_FAKE_BOOT]
-    #[arg(
+    /// Pretend that the machine booted at this time
+    #[arg(env = "PFR_FAKE_BOOT", 
         long,
         global = true,
-        value_name = "EPOCH",
-        allow_negative_numbers = true
+        value_name = "EPOCH", value_parser = number.map(Moment::from)
     )]
-    pub fake_boot: Option<String>,
-    /// A canned process table, one argv a line [env: PFR_PS_FILE]
-    #[arg(long, global = true, value_name = "PATH")]
+    pub fake_boot: Option<Moment>,
+    /// A canned process table, one argv a line
+    #[arg(env = "PFR_PS_FILE", long, global = true, value_name = "PATH")]
     pub ps_file: Option<PathBuf>,
+}
+
+const MODES: [(&str, Option<Mode>); 4] = [
+    ("auto", None),
+    ("pre_boot", Some(Mode::PreBoot)),
+    ("density", Some(Mode::Density)),
+    ("recent", Some(Mode::Recent)),
+];
+
+fn drivers() -> Vec<(&'static str, DriverChoice)> {
+    let named = DRIVERS
+        .iter()
+        .map(|driver| (driver.name, DriverChoice::Named(driver)));
+    named
+        .chain([
+            ("print", DriverChoice::Print),
+            ("auto", DriverChoice::Detect),
+        ])
+        .collect()
+}
+
+fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: Vec<(&'static str, T)>,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).try_map(move |given| {
+        let chosen = choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(&given));
+        chosen
+            .map(|(_, value)| *value)
+            .ok_or("it is not one of the choices")
+    })
+}
+
+fn providers(list: &str) -> Result<Vec<&'static str>, String> {
+    let all: Vec<_> = AGENTS.iter().map(|agent| agent.spec().name).collect();
+    if list.trim().eq_ignore_ascii_case("all") {
+        return Ok(all);
+    }
+    let names = list
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
+    let known = names.map(|name| {
+        all.iter()
+            .copied()
+            .find(|known| known.eq_ignore_ascii_case(name))
+    });
+    let known = known
+        .collect::<Option<Vec<_>>>()
+        .filter(|names| !names.is_empty());
+    known.ok_or_else(|| format!("it must be a comma list of {}", all.join(", ")))
+}
+
+fn number(text: &str) -> Result<f64, &'static str> {
+    let number = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|number| (0.0..1e12).contains(number));
+    number.ok_or("it must be a number, 0 or more")
+}
+
+fn wait(text: &str) -> Result<Duration, &'static str> {
+    let seconds = number(text).ok().filter(|seconds| *seconds <= 86_400.0);
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("it must be a number of seconds, from 0 to 86400")
+}
+
+fn some_text(text: &str) -> Result<String, &'static str> {
+    Some(text.to_owned())
+        .filter(|text| !text.trim().is_empty())
+        .ok_or("it needs some text")
 }

@@ -1,17 +1,68 @@
 //! Flags and environment become one checked settings value.
 
-pub mod checked;
 mod flags;
 pub mod reference;
+mod resolve;
+mod settings;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use clap::error::{ContextKind, ContextValue};
+use clap::{Arg, CommandFactory, FromArgMatches};
 
-pub use self::flags::{Command, Flags, Plans};
+pub use self::flags::{Command, Flags};
+pub use self::settings::{DriverChoice, Filter, NtmPaths, Opening, ResumeDialog, Settings};
 use crate::agent::AGENTS;
 use crate::system::environment::Environment;
+
+/// An empty variable counts as unset. A hook and a notification must get through whatever the
+/// variables that they have no use for are set to.
+pub fn parse(arguments: &[OsString], environment: &Environment) -> Result<Flags, clap::Error> {
+    let is_hook = arguments.get(1).is_some_and(|word| word == "hook");
+    let has = |flag: &str| arguments.iter().any(|word| word == flag);
+    let value = |flag: &Arg| environment.path(flag.get_env()?.to_str()?);
+    let is_read = |flag: &Arg| match flag.get_help_heading() {
+        _ if is_hook => ["state_dir", "fake_boot"].contains(&flag.get_id().as_str()),
+        // To clap, a flag that overrides another conflicts with that one's variable.
+        _ if flag.get_id() == "driver" && (has("--ui") || has("--api")) => false,
+        Some("Opening") => !has("--notify"),
+        _ => true,
+    };
+    let unset = |flag: &Arg| {
+        !is_read(flag)
+            || (value(flag).is_none()
+                && flag
+                    .get_env()
+                    .is_some_and(|name| std::env::var_os(name).is_some()))
+    };
+    let mut command =
+        definition().mut_args(|flag| if unset(&flag) { flag.env(None) } else { flag });
+    let parsed = command
+        .try_get_matches_from_mut(arguments)
+        .and_then(|matches| Flags::from_arg_matches(&matches));
+    parsed.map_err(|mut error| {
+        let bad = error
+            .get(ContextKind::InvalidValue)
+            .map(|bad| PathBuf::from(bad.to_string()));
+        let source = command
+            .get_arguments()
+            .find(|flag| bad.is_some() && value(flag) == bad);
+        if let Some(name) = source.and_then(Arg::get_env) {
+            let tip = format!("that value comes from {}", name.display());
+            error.insert(
+                ContextKind::Suggested,
+                ContextValue::StyledStrs(vec![tip.into()]),
+            );
+        }
+        error
+    })
+}
+
+fn definition() -> clap::Command {
+    Flags::command().mut_args(|flag| flag.hide_env_values(true))
+}
 
 /// What a tab that pfr opened calls it with. They take no flags, so that no variable of the
 /// user's can get in their way.

@@ -1,11 +1,8 @@
 //! Completions and the man page.
 
 use anyhow::Result;
-use clap::CommandFactory;
-use clap::builder::PossibleValuesParser;
 
-use super::Flags;
-use super::checked::{MODES, RESUME_DIALOGS, drivers};
+use super::definition;
 
 pub fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
@@ -28,29 +25,16 @@ pub fn man_page() -> Result<String> {
         .replace("(1)\n", "\n"))
 }
 
-fn definition() -> clap::Command {
-    fn names<T>(choices: &[(&'static str, T)]) -> PossibleValuesParser {
-        choices.iter().map(|(name, _)| *name).into()
-    }
-    Flags::command()
-        .mut_arg("mode", |flag| flag.value_parser(names(&MODES)))
-        .mut_arg("driver", |flag| flag.value_parser(names(&drivers())))
-        .mut_arg("resume_dialog", |flag| {
-            flag.value_parser(names(&RESUME_DIALOGS))
-        })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::agent::AGENTS;
-    use crate::launcher::override_variable;
 
     const PAGE: &str = include_str!("../../docs/commands.md");
 
     #[test]
     fn the_reference_quotes_the_help() {
-        let help = Flags::command().term_width(100).render_help().to_string();
+        let help = definition().term_width(100).render_help().to_string();
         let help: String = help
             .lines()
             .map(|line| format!("{}\n", line.trim_end()))
@@ -63,7 +47,7 @@ mod tests {
 
     #[test]
     fn the_reference_has_every_command_with_its_flags() {
-        for command in Flags::command()
+        for command in definition()
             .get_subcommands()
             .filter(|command| !command.is_hide_set())
         {
@@ -88,11 +72,15 @@ mod tests {
                 .map(|name| name.as_str().to_owned())
                 .collect::<std::collections::BTreeSet<_>>()
         };
-        let mut read = variables(include_str!("checked.rs"));
+        let mut read = variables(concat!(
+            include_str!("flags.rs"),
+            include_str!("resolve.rs")
+        ));
         read.extend(
             AGENTS
                 .iter()
-                .map(|agent| override_variable(agent.spec().name)),
+                .filter(|agent| agent.spec().name != "rows")
+                .map(|agent| agent.spec().launcher_variable()),
         );
         assert_eq!(variables(PAGE), read);
     }

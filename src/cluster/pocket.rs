@@ -1,153 +1,105 @@
-//! Verdicts from timing alone: sessions that were being written until one moment died in it.
+//! Losses by timing alone: sessions that were being written until one moment died in it.
 
-use super::{Case, Ruling, Scene};
-use crate::confidence::{self, Basis, Level, Mode, Pocket};
-use crate::evidence::{How, Sign};
-use crate::session::Verdict;
-use crate::system::Time;
+use super::Evidence;
+use super::losses::{Ended, Grouping, Kind, Loss};
+use crate::model::{Choice, How, Mode, Moment, Span};
 
 /// `--mode pre_boot` allows for a boot time that is read too early.
-const BOOT_SLACK: Time = 60.0;
+const BOOT_SLACK: Span = Span::minutes(1);
 
-/// Rules on the sessions that have no better evidence. `losses` are the moments that others lend.
-pub(super) fn judge(
-    cases: &[Case],
-    rulings: &mut [Ruling],
-    scene: &Scene,
-    losses: &[Time],
-) -> Option<Pocket> {
-    let window = scene.timing.window;
-    let in_pool = |&index: &usize| {
-        let (case, sign) = (&cases[index], &rulings[index].sign);
-        case.mtime >= scene.now - scene.timing.lookback
-            && (*sign == Sign::Unknown || (*sign == Sign::Open && case.timing_only))
-    };
-    let pool: Vec<_> = (0..cases.len())
-        .filter(in_pool)
-        .map(|index| (cases[index].mtime, index))
-        .collect();
-    for &(mtime, index) in &pool {
-        let just_before = |&loss: &Time| {
-            (loss - window..=loss + 2.0).contains(&mtime)
-                && cases[index]
-                    .trace
-                    .last_sweep
-                    .is_none_or(|sweep| sweep > loss)
-        };
-        if rulings[index].sign == Sign::Unknown && losses.iter().any(just_before) {
-            rulings[index].lose(
-                Basis::Timing,
-                "last written just before the others were lost",
-            );
-        }
-    }
-
-    let before_boot: Vec<_> = pool
+/// The last pocket before each boot. One that is far from it is only a guess, as is the densest
+/// where nothing precedes the boot; pfr guesses only where no marker could have shown a loss.
+pub fn before_each_boot(grouping: &mut Grouping, evidence: &Evidence) {
+    let Evidence {
+        timeline, timing, ..
+    } = evidence;
+    let is_candidate =
+        |ended: &Ended| ended.how == How::Unknown && evidence.histories[ended.session].is_wanted;
+    let is_recent = |time: Moment| time >= timeline.now - timing.lookback;
+    let may_guess = !evidence.has_markers && grouping.losses.is_empty();
+    // One that has joined a loss still shows where the last pocket lies.
+    let joined = grouping.losses.iter().flat_map(|loss| &loss.members);
+    let mut pool: Vec<_> = grouping
+        .free
         .iter()
+        .chain(joined)
         .copied()
-        .filter(|(mtime, _)| *mtime <= scene.boot.time)
+        .filter(is_candidate)
         .collect();
-    let newest = before_boot
-        .iter()
-        .map(|(mtime, _)| *mtime)
-        .chain(scene.known_anchor)
-        .reduce(Time::max);
-    let (mode, members) = match newest {
-        Some(anchor) => (Mode::PreBoot, within(before_boot, anchor, window)),
-        None => (Mode::Density, densest(pool, window)),
-    };
-    let mut pocket = measure(mode, &members, rulings)?;
-    pocket.beyond_lookback =
-        mode == Mode::PreBoot && scene.boot.time - pocket.anchor > scene.timing.pre_boot_lookback;
-    let level = confidence::score(
-        &pocket,
-        Basis::Timing,
-        scene.boot.time,
-        window,
-        scene.timing.pre_boot_lookback,
-    )
-    .level;
-    if (mode == Mode::Density || level == Level::Low) && (scene.has_markers || !losses.is_empty()) {
-        return None;
+    for (boot, _) in timeline.past_boots() {
+        let writes = pool.iter().map(|ended| ended.last_alive);
+        let Some(anchor) = writes.filter(|time| boot.contains(time)).max() else {
+            continue;
+        };
+        let kind = match boot.end - anchor <= timing.pre_boot_lookback {
+            true => Kind::Pocket(Mode::PreBoot),
+            false if may_guess && boot.end == timeline.boot() && is_recent(anchor) => {
+                Kind::Guess(Mode::PreBoot)
+            }
+            false => continue,
+        };
+        let pocket = anchor - timing.window..=anchor;
+        let members =
+            grouping.take(|ended| is_candidate(ended) && pocket.contains(&ended.last_alive));
+        grouping
+            .losses
+            .extend(Loss::of(kind, members).map(|loss| Loss {
+                by: boot.end,
+                ..loss
+            }));
     }
-    pocket.is_guess = mode == Mode::Density;
-    claim(mode, &members, rulings);
-    Some(pocket)
+    if may_guess && grouping.losses.is_empty() {
+        pool.retain(|ended| is_recent(ended.last_alive));
+        let members = densest(pool, timing.window);
+        grouping
+            .losses
+            .extend(Loss::of(Kind::Guess(Mode::Density), members));
+    }
 }
 
-/// `--mode`: the pocket is what is lost, whatever else is known. `mtimes` are as they were found.
-pub(super) fn impose(
-    mode: Mode,
-    cases: &[Case],
-    mtimes: &[Time],
-    rulings: &mut [Ruling],
-    scene: &Scene,
-) -> Pocket {
-    let (boot, timing) = (scene.boot.time, scene.timing);
-    let is_forgotten = |index: usize| {
-        rulings[index]
-            .ending()
-            .is_some_and(|ending| ending.how == How::Forgotten)
-    };
-    let all = (0..cases.len()).map(|index| (mtimes[index], index));
-    let mut pool: Vec<_> = all
-        .filter(|&(mtime, index)| mtime >= scene.now - timing.lookback && !is_forgotten(index))
+/// `--mode`: the pocket of last writes is what was lost, whatever else is known.
+pub fn by_mode(mode: Mode, evidence: &Evidence) -> Option<Loss> {
+    let Evidence {
+        timeline, timing, ..
+    } = evidence;
+    let boot = timeline.boot();
+    let near_boot = boot - timing.pre_boot_lookback..=boot + BOOT_SLACK;
+    let sessions = evidence
+        .histories
+        .iter()
+        .enumerate()
+        .filter(|(_, history)| {
+            history.is_wanted
+                && history.latest().choice != Some(Choice::Forgotten)
+                && history.written >= timeline.now - timing.lookback
+                && (mode != Mode::PreBoot || near_boot.contains(&history.written))
+        });
+    let mut pool: Vec<_> = sessions
+        .map(|(session, history)| Ended {
+            session,
+            run: history.runs.len() - 1,
+            how: How::Unknown,
+            last_alive: history.written,
+            by: history.written,
+        })
         .collect();
-    let members = if mode == Mode::Recent {
-        let newest = pool.iter().map(|(mtime, _)| *mtime).fold(0.0, Time::max);
-        within(pool, newest, timing.window)
-    } else {
-        let near_boot = boot - timing.pre_boot_lookback..=boot + BOOT_SLACK;
-        pool.retain(|(mtime, _)| mode == Mode::Density || near_boot.contains(mtime));
-        densest(pool, timing.window)
+    if mode == Mode::Recent {
+        let newest = pool.iter().map(|ended| ended.last_alive).max()?;
+        pool.retain(|ended| newest - ended.last_alive <= timing.window);
+    }
+    Loss::of(Kind::Pocket(mode), densest(pool, timing.window))
+}
+
+/// The longest stretch no wider than the window; of equal ones, the newest.
+fn densest(mut pool: Vec<Ended>, window: Span) -> Vec<Ended> {
+    pool.sort_by_key(|ended| ended.last_alive);
+    let ending_at = |end: usize| {
+        pool.partition_point(|ended| pool[end].last_alive - ended.last_alive > window)..end + 1
     };
-    for (index, ruling) in rulings.iter_mut().enumerate() {
-        ruling.is_counted = members.iter().any(|(_, member)| *member == index);
-        if ruling.verdict == Verdict::Lost {
-            ruling.verdict = Verdict::Maybe;
-        }
-    }
-    claim(mode, &members, rulings);
-    measure(mode, &members, rulings).unwrap_or_else(|| Pocket::of(mode, [], 0))
-}
-
-/// A time of last write, and whose it is.
-type Write = (Time, usize);
-
-fn claim(mode: Mode, members: &[Write], rulings: &mut [Ruling]) {
-    for &(_, index) in members {
-        if rulings[index].verdict != Verdict::Running {
-            let reason = match mode {
-                Mode::PreBoot => "last written shortly before the boot",
-                _ => "last written at about the same time as the others",
-            };
-            rulings[index].decide(Verdict::Lost, reason);
-        }
-    }
-}
-
-fn measure(mode: Mode, members: &[Write], rulings: &[Ruling]) -> Option<Pocket> {
-    let running = members
-        .iter()
-        .filter(|(_, index)| rulings[*index].verdict == Verdict::Running)
-        .count();
-    (!members.is_empty()).then(|| Pocket::of(mode, members.iter().map(|(time, _)| *time), running))
-}
-
-fn within(mut writes: Vec<Write>, anchor: Time, window: Time) -> Vec<Write> {
-    writes.retain(|(time, _)| anchor - time <= window);
-    writes
-}
-
-/// The longest run no wider than the window; of equal ones, the newest.
-fn densest(mut writes: Vec<Write>, window: Time) -> Vec<Write> {
-    writes.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let ending_at =
-        |end: usize| writes.partition_point(|(time, _)| writes[end].0 - time > window)..end + 1;
-    let best = (0..writes.len())
+    let best = (0..pool.len())
         .map(ending_at)
         .max_by_key(ExactSizeIterator::len);
-    writes[best.unwrap_or_default()].to_vec()
+    pool[best.unwrap_or_default()].to_vec()
 }
 
 #[cfg(test)]
@@ -160,14 +112,15 @@ mod tests {
         #![proptest_config(crate::seeded(200))]
 
         #[test]
-        fn no_run_is_denser_or_as_dense_and_newer(times in prop::collection::vec(0..2000u32, 1..30)) {
-            let writes: Vec<Write> = times.iter().map(|&time| (time.into(), 0)).collect();
-            let pocket = densest(writes.clone(), 180.0);
-            let anchor = pocket.last().unwrap().0;
-            prop_assert!(anchor - pocket[0].0 <= 180.0);
-            for (end, _) in &writes {
-                let size = writes.iter().filter(|(time, _)| (end - 180.0..=*end).contains(time)).count();
-                prop_assert!(size < pocket.len() || (size == pocket.len() && *end <= anchor));
+        fn no_stretch_is_denser_or_as_dense_and_newer(times in prop::collection::vec(200..2200u32, 1..30)) {
+            let (window, times) = (Span::seconds(180), Vec::from_iter(times.iter().map(|&time| Moment::from(f64::from(time)))));
+            let write = |&by: &Moment| Ended { session: 0, run: 0, how: How::Unknown, last_alive: by, by };
+            let pocket = densest(times.iter().map(write).collect(), window);
+            let anchor = pocket.last().unwrap().by;
+            prop_assert!(anchor - pocket[0].by <= window);
+            for &end in &times {
+                let size = times.iter().filter(|time| (end - window..=end).contains(time)).count();
+                prop_assert!(size < pocket.len() || (size == pocket.len() && end <= anchor));
             }
         }
     }

@@ -7,29 +7,34 @@ use console::{Term, style};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::recover::Recovery;
+use super::{Context, Exit};
 use crate::agent::{self, Agent, login};
-use crate::check::{Check, Status};
-use crate::discover::{self, Discovery, Scope};
-use crate::launcher::{Launchers, override_variable};
-use crate::session::{Account, Verdict};
-use crate::settings::Settings;
-use crate::system::files;
-use crate::{open, setup, text, ui, watch};
+use crate::cli::Settings;
+use crate::discover::{self, Discovery, Observer};
+use crate::model::{Account, Check, Health, Offer, Problem, Severity, Verdict};
+use crate::open::command::Launchers;
+use crate::system::{files, text};
+use crate::{cluster, open, setup, ui, watch};
 
 #[derive(Serialize)]
-struct Health {
+struct Diagnosis {
     healthy: bool,
     checks: Vec<Check>,
 }
 
-pub fn run(recovery: &Recovery) -> Result<bool> {
-    let (settings, launchers) = (recovery.settings, &recovery.launchers);
+pub fn run(context: &Context) -> Result<Exit> {
+    let (settings, launchers) = (context.settings, &context.launchers);
     settings
         .providers
         .iter()
         .for_each(|provider| launchers.ask_about(provider));
-    let discovery = discover::run(settings, Scope::default());
+    let discovery = discover::begin(settings, settings.machine(), &[]).finish(Observer::Command);
+    let outcome = cluster::judge(&discovery.evidence());
+    let mut lost = discovery.judged(&outcome, |_, judged| {
+        judged.reason.verdict() == Verdict::Lost
+    });
+    lost.retain(|session| discovery.wants(session));
+    let lost = launchers.offer(lost);
     let mut checks = vec![state_folder(&settings.state_dir)];
     let agents: Vec<_> = settings
         .providers
@@ -49,41 +54,41 @@ pub fn run(recovery: &Recovery) -> Result<bool> {
         )
     }));
     checks.extend(terminal(settings));
-    checks.push(commands(&agents, launchers, &discovery));
+    checks.push(commands(&agents, launchers, &discovery, &lost));
     let accounts = discovery
-        .accounts
+        .surveys
         .par_iter()
         .filter(|one| settings.providers.contains(&one.agent.spec().name));
     checks.par_extend(
         accounts.flat_map_iter(|one| account_health(one.agent, &one.account, settings, launchers)),
     );
-    checks.extend(lost_sessions(launchers, &discovery));
+    checks.extend(lost_sessions(&lost));
     checks.extend(extras(settings));
     checks.extend(setup::checks(&super::setup::site(settings, false)));
     checks.extend(watch::checks(settings));
-    if recovery.flags.live {
-        checks.extend(open::trial::run(settings, launchers, &recovery.ui));
+    if context.flags.live {
+        checks.extend(open::trial::run(settings, launchers, &context.ui));
     }
 
     let failures = checks
         .iter()
-        .filter(|check| check.status == Status::Fail)
+        .filter(|check| check.status == Health::Fail)
         .count();
-    if recovery.flags.json {
-        ui::print_json(&Health {
+    if context.flags.json {
+        ui::print_json(&Diagnosis {
             healthy: failures == 0,
             checks,
         })?;
     } else {
-        show(&checks, recovery.ui.width(&Term::stdout()));
+        show(&checks, context.ui.width(&Term::stdout()));
         match failures {
-            0 => recovery.ui.say("doctor: healthy"),
-            _ => recovery
+            0 => context.ui.say("doctor: healthy"),
+            _ => context
                 .ui
                 .warn(&format!("doctor: {failures} failing check(s)")),
         }
     }
-    Ok(failures == 0)
+    Ok(Exit::done_if(failures == 0))
 }
 
 fn show(checks: &[Check], width: Option<usize>) {
@@ -95,9 +100,9 @@ fn show(checks: &[Check], width: Option<usize>) {
     let room = width.map(|width| width.saturating_sub(name_width + 3).max(10));
     for check in checks {
         let mark = match check.status {
-            Status::Ok => style("✓").green(),
-            Status::Warn => style("⚠").yellow(),
-            Status::Fail => style("✗").red(),
+            Health::Ok => style("✓").green(),
+            Health::Warn => style("⚠").yellow(),
+            Health::Fail => style("✗").red(),
         };
         let fix = (!check.fix.is_empty()).then(|| format!("fix: {}", check.fix));
         let lines: Vec<_> = [&check.detail]
@@ -157,10 +162,10 @@ fn accounts_of<'a>(
 ) -> impl Iterator<Item = &'a Account> {
     let name = agent.spec().name;
     discovery
-        .accounts
+        .surveys
         .iter()
         .filter(move |one| one.agent.spec().name == name)
-        .map(|one| &one.account)
+        .map(|one| &*one.account)
 }
 
 fn terminal(settings: &Settings) -> Vec<Check> {
@@ -179,7 +184,12 @@ fn terminal(settings: &Settings) -> Vec<Check> {
 }
 
 /// A missing agent fails the check if it has a session to bring back, or if no agent is left.
-fn commands(agents: &[&dyn Agent], launchers: &Launchers, discovery: &Discovery) -> Check {
+fn commands(
+    agents: &[&dyn Agent],
+    launchers: &Launchers,
+    discovery: &Discovery,
+    lost: &[Offer],
+) -> Check {
     const NAME: &str = "agent_commands";
     let (mut found, mut missing) = (Vec::new(), Vec::new());
     for agent in agents {
@@ -209,16 +219,14 @@ fn commands(agents: &[&dyn Agent], launchers: &Launchers, discovery: &Discovery)
             false => Check::ok(NAME, found.join(", ")),
         };
     };
-    let is_needed = discovery.with(Verdict::Lost).any(|lost| {
-        missing
-            .iter()
-            .any(|spec| spec.name == lost.session.provider)
-    });
+    let is_needed = lost
+        .iter()
+        .any(|lost| missing.iter().any(|spec| spec.name == lost.provider));
     let programs: Vec<_> = missing.iter().map(|spec| spec.program).collect();
     let detail = format!("not found in the login shell: {}", programs.join(", "));
     let fix = format!(
         "install it, put it on PATH in your rc file, or set {}",
-        override_variable(first.name)
+        first.launcher_variable()
     );
     if is_needed || found.is_empty() {
         Check::fail(NAME, detail, fix)
@@ -234,12 +242,12 @@ fn account_health(
     launchers: &Launchers,
 ) -> Vec<Check> {
     let provider = agent.spec().name;
-    let broken = |problem: crate::session::Problem| {
-        let (detail, fix) = problem
-            .text
-            .split_once("; ")
-            .unwrap_or((&problem.text, "repair that file"));
-        Check::fail(format!("{provider}_config"), detail, fix)
+    let broken = |problem: Problem| {
+        Check::fail(
+            format!("{provider}_config"),
+            problem.what,
+            problem.fix.unwrap_or("repair that file".into()),
+        )
     };
     let mut checks: Vec<_> = agent
         .preflight(account, &settings.home)
@@ -264,33 +272,27 @@ fn account_health(
     checks
 }
 
-fn lost_sessions(launchers: &Launchers, discovery: &Discovery) -> Vec<Check> {
-    let mut sessions: Vec<_> = discovery
-        .with(Verdict::Lost)
-        .map(|found| found.session.clone())
-        .collect();
-    launchers.prepare(&mut sessions);
+fn lost_sessions(lost: &[Offer]) -> Vec<Check> {
     let mut checks = vec![Check::ok(
         "lost_sessions",
-        format!("{} to bring back", sessions.len()),
+        format!("{} to bring back", lost.len()),
     )];
-    for session in &sessions {
-        for problem in session
-            .details
+    for offer in lost {
+        let own = offer
             .problems
             .iter()
-            .filter(|problem| !problem.is_shared)
-        {
-            let (detail, fix) = problem
-                .text
-                .split_once("; ")
-                .unwrap_or((&problem.text, "nothing; see pfr --dry-run"));
-            checks.push(Check::warn(
+            .filter(|problem| problem.severity != Severity::Shared);
+        checks.extend(own.map(|problem| {
+            let fix = problem
+                .fix
+                .as_deref()
+                .unwrap_or("nothing; see pfr --dry-run");
+            Check::warn(
                 "preflight",
-                format!("{} {}: {detail}", session.provider, session.id),
+                format!("{}: {}", offer.key(), problem.what),
                 fix,
-            ));
-        }
+            )
+        }));
     }
     checks
 }

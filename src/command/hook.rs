@@ -5,25 +5,24 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::agent::{self, Agent, accounts, processes};
-use crate::cli::{Command, Flags, checked};
-use crate::discover;
-use crate::evidence::{Ending, How, Memory, Standing, Witness};
-use crate::ledger::Store;
-use crate::session::Launch;
+use crate::agent::{self, Agent, HookEvent, accounts, processes};
+use crate::cli::Settings;
+use crate::cluster::merge::News;
+use crate::discover::live;
+use crate::ledger::{Event, Store};
+use crate::model::time::ONE_ACTION;
+use crate::model::{How, Key, Launch, Origin, Place, Run, Source};
 use crate::system::environment::Environment;
-use crate::system::machine::Boot;
+use crate::system::files;
+use crate::system::machine::Machine;
 use crate::system::process::{Process, Status};
-use crate::system::{files, now};
 
 const INPUT_LIMIT: u64 = 1 << 20;
 /// The agent is kept waiting no longer, whatever becomes of stdin or the disk.
 const PATIENCE: Duration = Duration::from_secs(6);
 
-pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
-    let Some(Command::Hook { provider }) = &flags.command else {
-        return Ok(());
-    };
+/// `environment` is as the agent passed it, with the variables that mark its session.
+pub fn run(provider: &str, settings: &Settings, environment: &Environment) -> Result<()> {
     std::thread::spawn(|| {
         std::thread::sleep(PATIENCE);
         std::process::exit(0);
@@ -34,62 +33,69 @@ pub fn run(flags: &Flags, environment: &Environment) -> Result<()> {
     let event = agent
         .hook_event(&payload, environment)
         .context("not an event of a terminal session")?;
-    let boot =
-        checked::fake_boot(&flags.places, environment)?.map_or_else(Boot::current, Boot::pretended);
-    let account = accounts::holding(agent, &event.transcript, &checked::home(environment)?);
-    let was_just_written =
-        files::modified(&event.transcript).is_some_and(|time| now() - time < 5.0);
-    let process = event
-        .pid
-        .or_else(|| calling_agent(agent))
-        .and_then(Status::of)
-        .map(|status| status.id);
+    record(agent, event, settings, environment, &settings.machine())
+}
 
-    Store::new(&checked::state_dir(&flags.places, environment)?).update(|ledger| {
-        let Some(how) = event.ending else {
-            ledger.account(provider, &account.folder);
-            ledger.note_boot(&boot);
-            let open = Memory::Open {
-                since: now(),
-                boot: boot.id,
-                witness: Some(Witness::Hook),
+pub fn record(
+    agent: &dyn Agent,
+    event: HookEvent,
+    settings: &Settings,
+    environment: &Environment,
+    machine: &Machine,
+) -> Result<()> {
+    let (spec, now, store) = (agent.spec(), machine.now, Store::new(&settings.state_dir));
+    let key = Key::new(spec.name, &event.id);
+    let mut events = vec![Event::Boot(machine.boot.clone())];
+    let news = match event.ending {
+        None => {
+            let folder = accounts::holding(agent, &event.transcript, &settings.home).folder;
+            let process = event
+                .pid
+                .or_else(|| calling_agent(agent))
+                .and_then(|pid| machine.status(pid));
+            let run = Run {
+                origin: Some(Origin::Terminal),
+                account: Some(folder.to_string_lossy().into()),
+                directory: Some(event.cwd).filter(|cwd| !cwd.is_empty()),
+                size: std::fs::metadata(&event.transcript)
+                    .ok()
+                    .map(|metadata| metadata.len()),
+                place: Some(
+                    environment
+                        .get("TMUX_PANE")
+                        .map_or(Place::OutsideTmux, |pane| Place::Pane(pane.into())),
+                ),
+                launch: Some(Launch {
+                    selector: environment.get(spec.relocation_variable).map(String::from),
+                    ..Launch::default()
+                }),
+                process: process.map(|status| status.id),
+                ..Run::open(None, now).reported_by(Source::Hook)
             };
-            let record = ledger.remember(provider, &event.id, open);
-            (record.account, record.cwd) = (account.folder.to_string_lossy().into(), event.cwd);
-            record.size = std::fs::metadata(&event.transcript)
-                .ok()
-                .map(|metadata| metadata.len());
-            record.launch = Launch {
-                pane: environment.get("TMUX_PANE").map(String::from),
-                selector: (environment.get(agent.spec().relocation_variable)).map(String::from),
-                ..Launch::default()
-            };
-            (record.process, record.tab, record.outside_tmux) =
-                (None, None, record.launch.pane.is_none());
-            if let Some(process) = process {
-                discover::note_process(record, agent, process);
-            }
-            return;
-        };
-        // A resume that fails, or is closed at a dialog, ends without having started.
-        let has_started = ledger
-            .get(provider, &event.id)
-            .map_or(was_just_written, |record| match &record.memory {
-                Memory::Open {
-                    boot: opened_in, ..
-                } => *opened_in == boot.id,
-                Memory::Ended { ending, .. } => {
-                    ending.how == How::Exited && now() - ending.by < 5.0
-                }
+            events.push(Event::Account {
+                provider: spec.name,
+                folder,
+                markers_saved: false,
             });
-        if has_started || how == How::Quit {
-            let ended = Memory::Ended {
-                ending: Ending::exactly(how, now()),
-                standing: Standing::Undecided,
-            };
-            ledger.remember(provider, &event.id, ended);
+            live::with_launch(run, agent, machine).into()
         }
-    })
+        Some(how) => {
+            // It may have started before the hook was set up. Then its exit record is all that shows it ran.
+            let has_just_exited = files::modified(&event.transcript)
+                .is_some_and(|time| (now - time).abs() < ONE_ACTION);
+            match how == How::Quit || (has_just_exited && store.load().ledger.runs(&key).is_empty())
+            {
+                true => Run::ended_at(how, now).reported_by(Source::Hook).into(),
+                false => News::Ended {
+                    how,
+                    at: now,
+                    source: Source::Hook,
+                },
+            }
+        }
+    };
+    events.push(Event::Session(key, news));
+    store.apply(&events, now)
 }
 
 /// For versions that do not name their pid. An agent runs its hooks itself, or through one shell.

@@ -1,9 +1,136 @@
-//! What each command does, step by step. Each returns whether it did all that was asked.
+//! One file for each command. `main` picks one.
 
 pub mod doctor;
+pub mod forget;
 pub mod hook;
-pub mod in_tab;
-pub mod manage;
+pub mod list;
 mod names;
+pub mod prune;
 pub mod recover;
+pub mod restore;
 pub mod setup;
+pub mod watch;
+
+use anyhow::Result;
+use console::Term;
+use serde::Serialize;
+
+use crate::cli::{DriverChoice, Flags, Settings};
+use crate::discover::{self, Discovery, Observer};
+use crate::model::{Account, Moment, Offer};
+use crate::open::command::Launchers;
+use crate::plan::Entry;
+use crate::ui::list::Layout;
+use crate::ui::{self, Ui};
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    /// All that was asked for is verified, or there was nothing to do.
+    Done = 0,
+    Incomplete = 1,
+    WrongCall = 2,
+}
+
+impl Exit {
+    pub fn done_if(is_complete: bool) -> Self {
+        if is_complete {
+            Self::Done
+        } else {
+            Self::Incomplete
+        }
+    }
+}
+
+/// What every command has to hand.
+pub struct Context<'a> {
+    pub flags: &'a Flags,
+    pub settings: &'a Settings,
+    pub launchers: Launchers<'a>,
+    pub ui: Ui,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(flags: &'a Flags, settings: &'a Settings) -> Self {
+        let (launchers, ui) = (Launchers::new(settings), Ui::new(&settings.environment));
+        Self {
+            flags,
+            settings,
+            launchers,
+            ui,
+        }
+    }
+
+    /// For a command that shows no resume command.
+    pub fn discover(&self) -> Discovery<'a> {
+        self.finish(discover::begin(self.settings, self.settings.machine(), &[]))
+    }
+
+    /// The login shell is slow, so it is asked alongside the scan if the markers show a loss.
+    pub fn discover_to_open(&self, also: &[(&str, Account)]) -> Discovery<'a> {
+        let begun = discover::begin(self.settings, self.settings.machine(), also);
+        begun
+            .likely_lost()
+            .for_each(|provider| self.launchers.ask_about(provider));
+        self.finish(begun)
+    }
+
+    fn finish(&self, begun: discover::Begun<'a>) -> Discovery<'a> {
+        let discovery = begun.finish(Observer::Command);
+        discovery
+            .warnings
+            .iter()
+            .for_each(|warning| self.ui.warn(warning));
+        discovery
+    }
+
+    pub fn warn_of_a_silent_shell(&self) {
+        if let Some(failure) = self.launchers.failure() {
+            self.ui.warn(&format!(
+                "{failure}; your aliases are not used, and tabs may stick in shell start-up"
+            ));
+        }
+    }
+
+    /// Printing opens nothing, so it needs no consent, and a dry run does it too.
+    pub fn only_prints(&self) -> bool {
+        matches!(self.settings.opening.driver, DriverChoice::Print)
+    }
+
+    /// Where the commands are to be printed, stdout is theirs alone.
+    pub fn list(&self, offers: &[Offer]) {
+        let will_print =
+            self.only_prints() || (!self.flags.dry_run && self.settings.driver().0.is_none());
+        let stream = if will_print {
+            Term::stderr()
+        } else {
+            Term::stdout()
+        };
+        let entries = self
+            .layout(&stream)
+            .entries(&Vec::from_iter(offers), |offer| &offer.command);
+        if will_print {
+            self.ui
+                .line(&console::strip_ansi_codes(&format!("\n{entries}")));
+        } else {
+            ui::print(&format!("\n{entries}\n"));
+            self.ui.log(&entries);
+        }
+    }
+
+    pub fn layout(&self, stream: &Term) -> Layout<'a> {
+        Layout {
+            home: &self.settings.home,
+            now: Moment::now(),
+            width: self.ui.width(stream),
+        }
+    }
+}
+
+fn print_json(offers: &[Offer]) -> Result<Exit> {
+    #[derive(Serialize)]
+    struct Listing {
+        sessions: Vec<Entry>,
+    }
+    let sessions = offers.iter().map(Entry::from).collect();
+    ui::print_json(&Listing { sessions }).map(|()| Exit::Done)
+}

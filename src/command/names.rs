@@ -4,16 +4,17 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::recover::Recovery;
-use crate::discover::{self, Discovery, Scope};
-use crate::session::{Session, SessionId, Transcript, Verdict};
-use crate::text;
+use super::Context;
+use crate::cluster;
+use crate::discover::Discovery;
+use crate::model::{Session, SessionId, Verdict};
+use crate::system::text;
 
 /// Shorter text is only ever a word.
 const LEAST_PREFIX: usize = 4;
 const MATCHES_SHOWN: usize = 12;
 
-pub fn resolve(recovery: &Recovery, names: &[String]) -> Result<Vec<Session>> {
+pub fn resolve(context: &Context, discovery: &Discovery, names: &[String]) -> Result<Vec<Session>> {
     let names: Vec<_> = names
         .iter()
         .map(|name| name.trim().to_lowercase())
@@ -21,28 +22,21 @@ pub fn resolve(recovery: &Recovery, names: &[String]) -> Result<Vec<Session>> {
     if names.iter().any(String::is_empty) {
         bail!("an empty name names no session; see pfr list");
     }
-    let is_named =
-        |transcript: &Transcript| names.iter().any(|name| has_prefix(&transcript.id, name));
-    let recent = recovery.discover_without_shell(Scope {
-        also: Some(&is_named),
-        ..Scope::default()
+    let outcome = cluster::judge(&discovery.evidence());
+    let is_named = |id: &SessionId| names.iter().any(|name| has_prefix(id, name));
+    let mut known = discovery.judged(&outcome, |stored, judged| {
+        judged.reason.verdict() != Verdict::Closed || is_named(&stored.id)
     });
-    let mut groups = matches(&recent, &names, recovery);
+    known.extend(discovery.others(|stored| is_named(&stored.id)));
+    let mut groups = matches(&known, &names, discovery);
     // Only a name that fits nothing on offer is worth reading the whole history for.
     let is_settled = |(name, found): &(String, Vec<Session>)| {
         found.first().is_some_and(|session| {
-            session.verdict != Verdict::Closed || has_prefix(&session.id, name)
+            session.verdict() != Verdict::Closed || has_prefix(session.id(), name)
         })
     };
     if !groups.iter().all(is_settled) {
-        let all = discover::look(
-            recovery.settings,
-            Scope {
-                also: Some(&|_| true),
-                ..Scope::default()
-            },
-        );
-        groups = matches(&all, &names, recovery);
+        groups = matches(&discovery.named(&outcome, |_| true), &names, discovery);
     }
 
     let mut sessions: Vec<Session> = Vec::new();
@@ -50,10 +44,10 @@ pub fn resolve(recovery: &Recovery, names: &[String]) -> Result<Vec<Session>> {
         if found.len() > 1 {
             for session in found.iter().take(MATCHES_SHOWN) {
                 let folder =
-                    text::short_path(Path::new(&session.details.cwd), &recovery.settings.home);
-                recovery.ui.say(&format!(
+                    text::short_path(Path::new(&session.details.cwd), &context.settings.home);
+                context.ui.say(&format!(
                     "{}  {}  {}  {folder}",
-                    session.id,
+                    session.id(),
                     session.provider,
                     text::excerpt(session.name(), 50)
                 ));
@@ -66,7 +60,7 @@ pub fn resolve(recovery: &Recovery, names: &[String]) -> Result<Vec<Session>> {
         let Some(session) = found.pop() else {
             bail!("no session matches {name:?}; see pfr list --all");
         };
-        if !sessions.iter().any(|other| other.is(&session)) {
+        if !sessions.iter().any(|other| other.key() == session.key()) {
             sessions.push(session);
         }
     }
@@ -75,17 +69,12 @@ pub fn resolve(recovery: &Recovery, names: &[String]) -> Result<Vec<Session>> {
 
 /// Loose words describe one session if they can; else each names its own.
 fn matches(
-    discovery: &Discovery,
+    known: &[Session],
     names: &[String],
-    recovery: &Recovery,
+    discovery: &Discovery,
 ) -> Vec<(String, Vec<Session>)> {
-    let group = |name: &String| (name.clone(), best(discovery, name, &recovery.settings.home));
-    let is_id = |name: &&String| {
-        discovery
-            .found
-            .iter()
-            .any(|found| has_prefix(&found.session.id, name))
-    };
+    let group = |name: &String| (name.clone(), best(known, name, discovery));
+    let is_id = |name: &&String| known.iter().any(|session| has_prefix(session.id(), name));
     let (ids, words): (Vec<_>, Vec<_>) = names.iter().partition(is_id);
     let phrase = words
         .iter()
@@ -99,17 +88,18 @@ fn matches(
 }
 
 /// A session on offer hides running ones of the same name, and those hide closed ones.
-fn best(discovery: &Discovery, name: &str, home: &Path) -> Vec<Session> {
+fn best(known: &[Session], name: &str, discovery: &Discovery) -> Vec<Session> {
+    let home = &discovery.settings.home;
     let has_words = |session: &Session| {
         let folder = text::short_path(Path::new(&session.details.cwd), home);
         let haystack = format!("{} {folder}", session.name()).to_lowercase();
         name.split_whitespace().all(|word| haystack.contains(word))
     };
-    let fits = discovery.found.iter().filter(|found| {
-        has_prefix(&found.session.id, name) || (found.is_wanted && has_words(&found.session))
-    });
-    let fits: Vec<_> = fits.map(|found| &found.session).collect();
-    let rank = |session: &Session| session.verdict.max(Verdict::Maybe);
+    let is_fit = |session: &&Session| {
+        has_prefix(session.id(), name) || (discovery.wants(session) && has_words(session))
+    };
+    let fits: Vec<_> = known.iter().filter(is_fit).collect();
+    let rank = |session: &Session| session.verdict().max(Verdict::Maybe);
     let first = fits.iter().map(|session| rank(session)).min();
     fits.into_iter()
         .filter(|session| Some(rank(session)) == first)
@@ -118,5 +108,9 @@ fn best(discovery: &Discovery, name: &str, home: &Path) -> Vec<Session> {
 }
 
 fn has_prefix(id: &SessionId, name: &str) -> bool {
-    name.len() >= LEAST_PREFIX && id.as_str().starts_with(name)
+    name.len() >= LEAST_PREFIX
+        && id
+            .as_str()
+            .get(..name.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(name))
 }

@@ -1,11 +1,13 @@
-//! Says what `pfr setup` is to install for these settings.
+//! `pfr setup`: says what is to be installed for these settings.
 
-use crate::agent::{AGENTS, accounts};
+use anyhow::Result;
+
+use super::{Context, Exit};
+use crate::agent::{self, AGENTS, accounts};
+use crate::cli::Settings;
 use crate::discover;
-use crate::launcher::override_variable;
 use crate::ledger::Store;
-use crate::settings::Settings;
-use crate::setup::{HookFile, Site};
+use crate::setup::{self, HookFile, Site};
 
 /// What the watcher needs in order to find things, and nothing that could be a secret.
 const SERVICE_VARIABLES: [&str; 6] = [
@@ -17,12 +19,27 @@ const SERVICE_VARIABLES: [&str; 6] = [
     "PFR_PROVIDERS",
 ];
 
+pub fn run(
+    Context {
+        flags, settings, ..
+    }: &Context,
+    remove: bool,
+    revive: bool,
+) -> Result<Exit> {
+    let request = setup::Request {
+        yes: flags.yes,
+        dry_run: flags.dry_run,
+        remove,
+    };
+    setup::run(&site(settings, revive), &request).map(Exit::done_if)
+}
+
 pub fn site(settings: &Settings, revive: bool) -> Site<'_> {
     let environment = &settings.environment;
-    let (ledger, _) = Store::new(&settings.state_dir).load();
+    let ledger = Store::new(&settings.state_dir).load().ledger;
     let state = ["--state-dir", &settings.state_dir.to_string_lossy()].map(String::from);
 
-    let (mut hook_files, mut hook_arguments) = (Vec::new(), Vec::new());
+    let mut hook_files = Vec::new();
     for agent in AGENTS {
         let spec = agent.spec();
         let Some(file) = spec.hook_settings else {
@@ -38,9 +55,9 @@ pub fn site(settings: &Settings, revive: bool) -> Site<'_> {
                 &settings.home,
             ));
         }
-        hook_arguments = [&["hook".into(), spec.name.into()], &state[..]].concat();
         hook_files.extend(accounts.iter().map(|account| HookFile {
             path: account.folder.join(file),
+            arguments: [&["hook".into(), spec.name.into()], &state[..]].concat(),
         }));
     }
 
@@ -58,7 +75,7 @@ pub fn site(settings: &Settings, revive: bool) -> Site<'_> {
         .launchers
         .iter()
         .filter(|(_, text)| !text.contains('='))
-        .map(|(provider, _)| override_variable(provider));
+        .filter_map(|(provider, _)| Some(agent::named(provider)?.spec().launcher_variable()));
     let names = SERVICE_VARIABLES
         .map(String::from)
         .into_iter()
@@ -71,7 +88,6 @@ pub fn site(settings: &Settings, revive: bool) -> Site<'_> {
         program: &settings.program,
         state_dir: &settings.state_dir,
         hook_files,
-        hook_arguments,
         watch_arguments,
         service_variables: names.filter_map(with_value).collect(),
         is_watching: crate::watch::is_running(settings),

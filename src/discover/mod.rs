@@ -1,389 +1,366 @@
-//! Asks each agent and the ledger for evidence, and has it judged.
+//! Agents and the ledger in, each recent session's history out. What is seen is saved at once,
+//! before any agent can sweep it away.
 
-mod examine;
+mod gather;
+pub mod live;
 mod ntm;
-mod remember;
+mod owners;
+mod read;
 mod survey;
+mod window;
 
 use std::collections::HashSet;
 
+use anyhow::Result;
 use rayon::prelude::*;
 
-use self::examine::{Examined, Examiner};
-pub use self::remember::{last_seen, note_process, remember, remember_lost};
-use self::survey::Survey;
-pub use self::survey::accounts_of;
-use crate::agent::{self, AGENTS, Agent, accounts};
-use crate::cluster::{self, Case, Judgement, Ruling, Scene, shortlist};
-use crate::confidence::{Confidence, Mode};
-use crate::evidence::{Ending, How, Place, Sign};
-use crate::ledger::{Ledger, Store};
-use crate::session::{Account, Origin, Session, SessionId, Transcript, Verdict};
-use crate::settings::Settings;
-use crate::system::Time;
+use self::gather::{Gatherer, Recent};
+pub use self::read::Found;
+pub use self::survey::{Survey, accounts_of};
+use crate::agent::{self, AGENTS, Markers, accounts};
+use crate::cli::Settings;
+use crate::cluster::Evidence;
+use crate::cluster::merge::News;
+use crate::cluster::timeline::Timeline;
+use crate::ledger::{Event, Ledger, Loaded, Store};
+use crate::model::time::DAY;
+use crate::model::{
+    Account, Elsewhere, End, Folder, History, How, Key, Moment, Origin, Proof, Run, Session, Source,
+};
 use crate::system::machine::Machine;
 
-/// What to look at besides the sessions that can have been lost.
+/// Who is looking.
 #[derive(Clone, Copy, Default)]
-pub struct Scope<'a> {
-    /// Sessions that are about to be opened, wherever their accounts are.
-    pub planned: &'a [Session],
-    /// Transcripts to read although they are history.
-    pub also: Option<&'a (dyn Fn(&Transcript) -> bool + Sync)>,
-    /// The watcher was looking a moment ago.
-    pub just_watched: bool,
-    /// Judge by the agents' files alone.
-    pub without_ledger: bool,
-    /// Called with a provider as soon as one of its sessions is known to be lost.
-    pub on_loss: Option<&'a (dyn Fn(&str) + Sync)>,
+pub enum Observer {
+    #[default]
+    Command,
+    /// It last saw every open session alive at this time, unless it has only just started.
+    Watcher(Option<Moment>),
+    /// Reads every session, however old.
+    #[cfg(test)]
+    Thorough,
 }
 
-pub struct Found {
-    pub session: Session,
-    pub case: Case,
-    pub ruling: Ruling,
-    /// The flags and variables of this run ask for it.
-    pub is_wanted: bool,
-    /// Only a command line says that it is running, though its agent keeps markers.
-    pub is_unproven: bool,
-    is_history: bool,
-    size: u64,
+/// A discovery that has read the ledger and the markers, which is quick.
+pub struct Begun<'a> {
+    settings: &'a Settings,
+    machine: Machine,
+    loaded: Loaded,
+    surveys: Vec<Survey>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Skipped {
-    pub ntm: usize,
-    pub subagents: usize,
-    pub headless: usize,
-}
-
-pub struct Discovery {
+pub struct Discovery<'a> {
+    pub settings: &'a Settings,
     pub machine: Machine,
-    /// The newest first.
-    pub found: Vec<Found>,
-    pub mode: Mode,
-    pub anchor: Option<Time>,
-    pub pocket_anchor: Option<Time>,
-    pub confidence: Confidence,
-    pub scanned: usize,
-    pub skipped: Skipped,
-    pub warnings: Vec<String>,
-    /// Some transcripts could not be listed, so finding nothing proves nothing.
-    pub is_partial: bool,
-    /// The ledger as it was read.
+    /// With all that this discovery has added.
     pub ledger: Ledger,
-    pub accounts: Vec<Surveyed>,
+    pub surveys: Vec<Survey>,
+    /// What is to be judged; and in the same order, which session each is.
+    pub histories: Vec<History>,
+    pub found: Vec<Found>,
+    /// The recent sessions that are blank, or of a kind that was not asked for.
+    pub left_out: Vec<(Found, History)>,
+    pub warnings: Vec<String>,
+    /// Something could not be read, so finding nothing proves nothing.
+    pub is_partial: bool,
+    /// Running sessions could not be told from dead ones, so nothing was saved.
+    pub is_blind: bool,
+    swarm: Option<ntm::Swarm>,
+    prompts: Vec<Moment>,
 }
 
-pub struct Surveyed {
-    pub agent: &'static dyn Agent,
-    pub account: Account,
-    /// Its markers were as the last boot left them.
-    is_intact: bool,
-}
-
-impl Discovery {
-    /// The wanted sessions that have a verdict.
-    pub fn with(&self, verdict: Verdict) -> impl Iterator<Item = &Found> {
-        self.found
+/// Looks at every agent, asked for or not: its evidence must be saved, and its loss lends its time.
+/// `also` are accounts to look at besides the usual ones.
+pub fn begin<'a>(settings: &'a Settings, machine: Machine, also: &[(&str, Account)]) -> Begun<'a> {
+    let mut loaded = Store::new(&settings.state_dir).load();
+    loaded
+        .ledger
+        .apply(&Event::Boot(machine.boot.clone()), machine.now);
+    let mut surveys = Vec::new();
+    for &agent in AGENTS {
+        let also = also
             .iter()
-            .filter(move |found| found.is_wanted && found.session.verdict == verdict)
+            .filter(|(provider, _)| *provider == agent.spec().name);
+        let usual = accounts_of(agent, settings, &loaded.ledger).into_iter();
+        let accounts = accounts::distinct(usual.chain(also.map(|(_, account)| account.clone())));
+        surveys.extend(
+            accounts
+                .into_iter()
+                .map(|account| Survey::new(agent, account, &machine, &loaded.ledger)),
+        );
     }
-
-    pub fn get(&self, provider: &str, id: &SessionId) -> Option<&Found> {
-        self.found
-            .iter()
-            .find(|found| found.session.provider == provider && found.session.id == *id)
-    }
-}
-
-/// Discovers, and saves the evidence before anything can sweep it.
-pub fn run(settings: &Settings, scope: Scope) -> Discovery {
-    let mut discovery = look(settings, scope);
-    if let Some(on_loss) = scope.on_loss {
-        discovery
-            .with(Verdict::Lost)
-            .for_each(|found| on_loss(found.session.provider));
-    }
-    if let Err(error) = remember(settings, &discovery, None) {
-        discovery
-            .warnings
-            .push(format!("the evidence is not saved: {error:#}"));
-    }
-    discovery
-}
-
-/// Discovers, and changes nothing.
-pub fn look(settings: &Settings, scope: Scope) -> Discovery {
-    let machine = settings.machine();
-    let (ledger, warning) = match scope.without_ledger {
-        true => (Ledger::default(), None),
-        false => Store::new(&settings.state_dir).load(),
-    };
-    let mut agents = survey_all(settings, scope, &machine, &ledger);
-    let writes = agents
-        .iter()
-        .flatten()
-        .flat_map(|survey| &survey.transcripts)
-        .map(|transcript| transcript.mtime);
-    let since = machine.now - settings.timing.lookback;
-    let horizon = shortlist::horizon(writes, machine.boot.time, machine.now).min(since);
-    let has_markers = agents
-        .iter()
-        .flatten()
-        .any(|survey| survey.evidence.otherwise.sign != Sign::Unknown);
-    let examiner = Examiner {
+    Begun {
         settings,
-        scope,
+        machine,
+        loaded,
+        surveys,
+    }
+}
+
+impl<'a> Begun<'a> {
+    /// The agents of which a session has probably been lost, going by the markers alone.
+    pub fn likely_lost(&self) -> impl Iterator<Item = &'static str> {
+        let shows_loss = |survey: &&Survey| {
+            survey.is_asked_for(self.settings)
+                && survey.marked.runs.iter().any(|(id, run)| {
+                    let known = self.loaded.ledger.runs(&survey.key(id)).last();
+                    run.how() == Some(How::Died)
+                        && run.elsewhere.is_none()
+                        && run.origin != Some(Origin::Headless)
+                        && known.is_none_or(|run| run.choice.is_none())
+                })
+        };
+        self.surveys.iter().filter(shows_loss).map(Survey::provider)
+    }
+
+    pub fn finish(self, observer: Observer) -> Discovery<'a> {
+        let Self {
+            settings,
+            machine,
+            loaded,
+            mut surveys,
+        } = self;
+        let ((), swarm) = rayon::join(
+            || surveys.par_iter_mut().for_each(Survey::list),
+            || (machine.processes(), ntm::Swarm::load(&settings.ntm)).1,
+        );
+        owners::leave_each_session_to_one_account(&mut surveys, &loaded.ledger);
+        let gatherer = Gatherer {
+            settings,
+            machine: &machine,
+            ledger: &loaded.ledger,
+            swarm: swarm.as_ref(),
+            observer,
+        };
+        let (recent, events) = gatherer.gather(&surveys, &window::of(&gatherer, &surveys));
+
+        let asked_for = || {
+            surveys
+                .iter()
+                .filter(|survey| survey.is_asked_for(settings))
+        };
+        let mut warnings = Vec::from_iter(loaded.warning);
+        warnings.extend(asked_for().flat_map(Survey::warnings));
+        let absent = absent_accounts(settings, &loaded.ledger, &recent);
+        let is_partial =
+            loaded.is_partial || !absent.is_empty() || asked_for().any(Survey::is_partial);
+        warnings.extend(absent);
+        let mut runs = surveys
+            .iter()
+            .flat_map(|survey| survey.marked.runs.values());
+        let is_blind =
+            machine.is_blind() || runs.any(|run| run.elsewhere == Some(Elsewhere::OutsideSandbox));
+        if is_blind {
+            warnings.push("could not read the process table or the boot, as in a sandbox, so running sessions may be listed as lost; nothing is saved".into());
+        }
+        for Recent { found, history, .. } in &recent {
+            if let Run {
+                end: End::Open(Proof::NoTerminal),
+                process: Some(process),
+                ..
+            } = history.latest()
+            {
+                warnings.push(format!(
+                    "{} has lost its terminal; end it with kill {}",
+                    found.key(),
+                    process.pid
+                ));
+            }
+        }
+
+        let events = [account_events(&surveys, &recent), events].concat();
+        let changed = loaded.ledger.changed_by(&events, machine.now);
+        let (judged, left_out): (Vec<_>, Vec<_>) = recent.into_iter().partition(|one| one.counts);
+        let (found, histories) = judged
+            .into_iter()
+            .map(|one| (one.found, one.history))
+            .unzip();
+        let prompts = surveys.iter().flat_map(|survey| {
+            survey
+                .agent
+                .prompt_times(&survey.account, machine.boot.time)
+        });
+        let mut discovery = Discovery {
+            prompts: prompts.collect(),
+            settings,
+            // Most runs have nothing new to say, and then need neither the lock nor a state folder.
+            ledger: changed.clone().unwrap_or(loaded.ledger),
+            histories,
+            found,
+            left_out: left_out
+                .into_iter()
+                .map(|one| (one.found, one.history))
+                .collect(),
+            machine,
+            surveys,
+            warnings,
+            is_partial,
+            is_blind,
+            swarm,
+        };
+        let is_new_boot = loaded.boot.is_some_and(|boot| {
+            boot.id != discovery.machine.boot.id || !boot.time.is_near(discovery.machine.boot.time)
+        });
+        if !is_blind
+            && (changed.is_some() || is_new_boot)
+            && let Err(error) = discovery.save(events)
+        {
+            discovery
+                .warnings
+                .push(format!("the evidence is not saved: {error:#}"));
+        }
+        discovery
+    }
+}
+
+impl Discovery<'_> {
+    pub fn evidence(&self) -> Evidence<'_> {
+        let boots: Vec<_> = self.ledger.boots().iter().map(|boot| boot.time).collect();
+        Evidence {
+            histories: &self.histories,
+            timeline: Timeline::new(&self.histories, &self.prompts, &boots, self.machine.now),
+            timing: self.settings.timing,
+            has_markers: self
+                .surveys
+                .iter()
+                .any(|survey| survey.marked.state.exist()),
+        }
+    }
+
+    pub fn history(&self, key: &Key) -> Option<&History> {
+        let judged = self.found.iter().zip(&self.histories);
+        let mut all = judged.chain(
+            self.left_out
+                .iter()
+                .map(|(found, history)| (found, history)),
+        );
+        all.find(|(found, _)| found.stored.id == key.id && found.agent.spec().name == key.provider)
+            .map(|(_, history)| history)
+    }
+
+    /// Records the same news, such as a choice, of each of these sessions' latest runs.
+    pub fn record<'s>(
+        &self,
+        sessions: impl IntoIterator<Item = &'s Session>,
+        news: &News,
+    ) -> Result<()> {
+        let events = sessions.into_iter().flat_map(|session| {
+            let run = self
+                .ledger
+                .runs(&session.key())
+                .is_empty()
+                .then(|| Run::ended_at(How::Released, session.stored.written));
+            let run = run.map(|unread| {
+                self.history(&session.key())
+                    .map_or(unread, |history| history.latest().clone())
+            });
+            run.map(News::from)
+                .into_iter()
+                .chain([news.clone()])
+                .map(|news| Event::Session(session.key(), news))
+        });
+        self.save(events.collect())
+    }
+
+    fn save(&self, events: Vec<Event>) -> Result<()> {
+        let events = [vec![Event::Boot(self.machine.boot.clone())], events].concat();
+        Store::new(&self.settings.state_dir).apply(&events, self.machine.now)
+    }
+}
+
+/// The latest run of each of these sessions, by a fresh look at them alone. Nothing is saved.
+pub fn recheck(settings: &Settings, sessions: &[&Session]) -> Vec<Run> {
+    let (machine, mut ledger) = (
+        settings.machine(),
+        Store::new(&settings.state_dir).load().ledger,
+    );
+    ledger.apply(&Event::Boot(machine.boot.clone()), machine.now);
+    let mut surveys: Vec<Survey> = Vec::new();
+    for session in sessions {
+        let is_its = |survey: &Survey| {
+            survey.provider() == session.provider && survey.account.folder == session.account.folder
+        };
+        let position = surveys.iter().position(is_its).unwrap_or_else(|| {
+            surveys.push(Survey::new(
+                agent::of(session),
+                session.account.clone(),
+                &machine,
+                &ledger,
+            ));
+            surveys.len() - 1
+        });
+        surveys[position].add(&session.stored);
+    }
+    let gatherer = Gatherer {
+        settings,
         machine: &machine,
         ledger: &ledger,
-        horizon,
-        has_markers,
+        swarm: None,
+        observer: Observer::Command,
     };
-    let mut examined: Vec<Examined> = agents
-        .par_iter_mut()
-        .flat_map_iter(|surveys| examiner.examine(surveys))
-        .collect();
-    let surveys: Vec<Survey> = agents.into_iter().flatten().collect();
-    let asked_for = || {
-        surveys
-            .iter()
-            .filter(|survey| settings.providers.contains(&survey.provider()))
-    };
-
-    let could_be_ntm = |one: &&mut Examined| one.case.trace.place != Place::OutsideTmux;
-    let mut in_tmux: Vec<_> = examined
-        .iter_mut()
-        .filter(could_be_ntm)
-        .map(|one| &mut one.session)
-        .collect();
-    ntm::mark(&settings.ntm, &mut in_tmux);
-
-    let mut warnings = Vec::from_iter(warning);
-    warnings.extend(asked_for().flat_map(|survey| survey.evidence.warnings.clone()));
-    if machine.is_blind() {
-        warnings.push(
-            "could not read the process table or the boot, as in a sandbox, so running sessions may be listed as lost; nothing is saved".into(),
-        );
-    }
-    for one in examined
-        .iter()
-        .filter(|one| one.case.trace.process.is_some())
-    {
-        if let Sign::OutOfSight(why) = &one.case.trace.sign {
-            warnings.push(format!("{} {} {why}", one.session.provider, one.session.id));
-        }
-    }
-    let other_writes = other_writes(&surveys, &examined, horizon);
-    let scene = Scene {
-        boot: &machine.boot,
-        boots: &ledger.boots,
-        now: machine.now,
-        timing: settings.timing,
-        other_writes: &other_writes,
-        has_markers: surveys
-            .iter()
-            .any(|survey| survey.evidence.otherwise.sign != Sign::Unknown),
-        known_anchor: ledger
-            .pocket
-            .as_ref()
-            .filter(|pocket| pocket.boot == machine.boot.id)
-            .map(|pocket| pocket.anchor),
-        just_watched: scope.just_watched,
-    };
-    let (found, judgement, skipped) = judge(examined, settings, &scene);
-    let recent = asked_for().map(|survey| {
-        survey
-            .transcripts
-            .partition_point(|transcript| transcript.mtime >= since)
-    });
-    let older = found.iter().filter(|found| {
-        found.is_wanted && found.session.verdict == Verdict::Lost && found.session.mtime < since
-    });
-    let discovery = Discovery {
-        scanned: (recent.sum::<usize>() + older.count())
-            .saturating_sub(skipped.subagents + skipped.ntm),
-        found,
-        mode: judgement.mode,
-        anchor: judgement.anchor,
-        pocket_anchor: judgement.pocket_anchor,
-        confidence: judgement.confidence,
-        skipped,
-        warnings,
-        is_partial: asked_for().any(|survey| survey.is_partial),
-        accounts: surveys
-            .iter()
-            .map(|survey| Surveyed {
-                agent: survey.agent,
-                account: survey.account.clone(),
-                is_intact: survey.is_intact,
-            })
-            .collect(),
-        ledger,
-        machine,
-    };
-    // Freeing a path for every transcript takes as long as judging them.
-    rayon::spawn(move || drop(surveys));
-    discovery
-}
-
-/// Whether a session has come on screen after `time`, by a quick look at markers and processes.
-pub fn opened_since(settings: &Settings, session: &Session, time: Time) -> bool {
-    let machine = settings.machine();
-    let survey = Survey::begin(
-        agent::of(session),
-        session.account.clone(),
-        &machine,
-        &Ledger::default(),
-    );
-    let on_screen = survey::on_screen(&[survey], &machine);
-    on_screen
-        .get(&session.id)
-        .is_some_and(|(trace, _)| trace.opened.unwrap_or(0.0) >= time)
-}
-
-/// Every agent, asked for or not: its evidence must be saved, and its loss lends its time.
-fn survey_all(
-    settings: &Settings,
-    scope: Scope,
-    machine: &Machine,
-    ledger: &Ledger,
-) -> Vec<Vec<Survey>> {
-    let survey_agent = |&agent: &&'static dyn Agent| {
-        let planned = scope
-            .planned
-            .iter()
-            .filter(|session| session.provider == agent.spec().name);
-        let planned = planned.map(|session| session.account.clone());
-        let accounts = accounts::distinct(
-            accounts_of(agent, settings, ledger)
-                .into_iter()
-                .chain(planned),
-        );
-        let begin = |account| Survey::begin(agent, account, machine, ledger);
-        let mut surveys: Vec<_> = accounts.into_iter().map(begin).collect();
-        surveys.par_iter_mut().for_each(Survey::list);
-        survey::drop_copies(&mut surveys, ledger);
-        if let Some(on_loss) = scope.on_loss
-            && surveys
-                .iter()
-                .any(|survey| shows_loss(survey, settings, ledger))
-        {
-            on_loss(agent.spec().name);
-        }
-        surveys
-    };
-    rayon::join(
-        || AGENTS.par_iter().map(survey_agent).collect(),
-        || machine.processes(),
-    )
-    .0
-}
-
-fn shows_loss(survey: &Survey, settings: &Settings, ledger: &Ledger) -> bool {
-    let provider = survey.provider();
-    let mut traces = survey.evidence.traces.iter();
-    settings.providers.contains(&provider)
-        && traces.any(|(id, trace)| {
-            matches!(
-                trace.sign,
-                Sign::Ended(Ending {
-                    how: How::Killed,
-                    ..
-                })
-            ) && trace.origin != Some(Origin::Headless)
-                && ledger
-                    .get(provider, id)
-                    .is_none_or(|record| record.is_pending())
-                && survey
-                    .transcripts
-                    .iter()
-                    .any(|transcript| transcript.id == *id)
+    let (recent, _) = gatherer.gather(&surveys, &window::Window::EVERYTHING);
+    let latest = |session: &&Session| {
+        let own = recent.iter().find(|one| one.found.key() == session.key());
+        own.map_or(Run::ended_at(How::Unknown, session.stored.written), |one| {
+            one.history.latest().clone()
         })
+    };
+    sessions.iter().map(latest).collect()
 }
 
-fn other_writes(surveys: &[Survey], examined: &[Examined], horizon: Time) -> Vec<Time> {
-    let examined: HashSet<_> = examined.iter().map(|one| &one.session.id).collect();
-    let recent = surveys.iter().flat_map(|survey| {
-        survey
-            .transcripts
-            .iter()
-            .take_while(|transcript| transcript.mtime >= horizon)
-    });
-    recent
-        .filter(|transcript| !examined.contains(&transcript.id))
-        .map(|transcript| transcript.mtime)
+/// An account is remembered once it has a session in the ledger, or markers that were saved whole.
+fn account_events(surveys: &[Survey], recent: &[Recent]) -> Vec<Event> {
+    let in_use: HashSet<_> = recent
+        .iter()
+        .filter(|one| one.is_stored)
+        .map(|one| &one.found.account.folder)
+        .collect();
+    let event = |survey: &Survey| {
+        let markers_saved = survey.marked.state == Markers::Intact && !survey.is_partial();
+        let folder = &survey.account.folder;
+        (survey.account.kind == Folder::Agents && (markers_saved || in_use.contains(folder))).then(
+            || Event::Account {
+                provider: survey.provider(),
+                folder: folder.clone(),
+                markers_saved,
+            },
+        )
+    };
+    surveys.iter().filter_map(event).collect()
+}
+
+/// A warning for each account folder that has gone, with a session that may still be missed.
+fn absent_accounts(settings: &Settings, ledger: &Ledger, recent: &[Recent]) -> Vec<String> {
+    let latest_work = recent
+        .iter()
+        .filter(|one| one.counts)
+        .map(|one| one.history.last_used)
+        .max();
+    let is_pending = |(key, run): &(&Key, &Run)| {
+        settings.providers.contains(&key.provider.as_str())
+            && (run.how().is_none_or(|how| how != How::Quit) && run.choice.is_none())
+            && latest_work < Some(run.until() + DAY)
+    };
+    let folders = ledger
+        .latest_runs()
+        .filter(is_pending)
+        .filter_map(|(_, run)| run.account.as_deref());
+    let mut folders: Vec<_> = folders.collect::<HashSet<_>>().into_iter().collect();
+    folders.retain(|folder| std::fs::symlink_metadata(folder).is_err());
+    folders.sort_unstable();
+    folders
+        .iter()
+        .map(|folder| {
+            format!("could not check {folder}: it is gone; if its disk is not mounted, mount it")
+        })
         .collect()
 }
 
-/// Judges the sessions that were in terminals together, and those that are left out apart from them.
-fn judge(
-    examined: Vec<Examined>,
-    settings: &Settings,
-    scene: &Scene,
-) -> (Vec<Found>, Judgement, Skipped) {
-    let filter = &settings.filter;
-    // Timing finds its pocket among the wanted sessions only; all other evidence is shared.
-    let has_say = |one: &Examined| {
-        let by_timing = settings.mode.is_some() || one.case.trace.sign == Sign::Unknown;
-        filter.admits_kind(&one.session) && (settings.wants(&one.session) || !by_timing)
-    };
-    let examined = examined
-        .into_iter()
-        .filter(|one| !one.session.details.is_blank);
-    let (history, examined): (Vec<_>, Vec<_>) = examined.partition(|one| one.is_history);
-    let (heard, apart): (Vec<_>, Vec<_>) = examined.into_iter().partition(has_say);
-    let cases = |group: &[Examined]| group.iter().map(|one| one.case.clone()).collect();
-    let mut judgement = cluster::judge(cases(&heard), scene, settings.mode);
-    let rulings = std::mem::take(&mut judgement.rulings)
-        .into_iter()
-        .chain(cluster::judge(cases(&apart), scene, None).rulings);
-
-    let mut skipped = Skipped::default();
-    let mut found = Vec::new();
-    for (one, ruling) in heard
-        .into_iter()
-        .chain(apart)
-        .chain(history)
-        .zip(rulings.chain(std::iter::repeat_with(Ruling::closed)))
-    {
-        let Examined {
-            mut session,
-            case,
-            by_argv,
-            is_history,
-            size,
-        } = one;
-        let is_unproven = by_argv && !case.timing_only;
-        if settings.providers.contains(&session.provider)
-            && !filter.admits_kind(&session)
-            && !session.is_running
-            && !is_history
-        {
-            *match session.details.origin {
-                Origin::Subagent if !filter.subagents => &mut skipped.subagents,
-                Origin::Headless if !filter.headless => &mut skipped.headless,
-                _ => &mut skipped.ntm,
-            } += 1;
+impl Observer {
+    fn source(self) -> Source {
+        match self {
+            Self::Watcher(_) => Source::Watcher,
+            _ => Source::Agent,
         }
-        session.verdict = ruling.verdict;
-        session.evidence.clone_from(&ruling.reasons);
-        let is_wanted = settings.wants(&session);
-        found.push(Found {
-            session,
-            case,
-            ruling,
-            is_wanted,
-            is_unproven,
-            is_history,
-            size,
-        });
     }
-    found.sort_by(|a, b| {
-        b.session
-            .mtime
-            .total_cmp(&a.session.mtime)
-            .then_with(|| a.session.id.cmp(&b.session.id))
-    });
-    (found, judgement, skipped)
 }

@@ -1,78 +1,80 @@
 //! Recognises the sessions of ntm, a tmux swarm manager that recovers its own.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
-use crate::agent::jsonl::{self, Field, Lines, Next};
-use crate::agent::{self, Spec};
-use crate::session::Session;
-use crate::settings::NtmPaths;
-use crate::system::{DAY, Time, files};
-use crate::text;
+use crate::agent::Spec;
+use crate::agent::jsonl::{self, Lines, Next};
+use crate::cli::NtmPaths;
+use crate::model::{Details, Moment, Span, Stored};
+use crate::system::files;
 
 /// A record this much older than a session's start is not about that session.
-const FAR_OLDER: Time = 7.0 * DAY;
+const FAR_OLDER: Span = Span::days(7);
 const SIZE_LIMIT: u64 = 8 << 20;
 /// People type shorter prompts, and shorter openings, by hand too.
 const LEAST_EQUAL: usize = 24;
 const LEAST_PREFIX: usize = 120;
 
-/// The fields of checkpoints and manifests, and of the objects in them.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Wire<'a> {
-    panes: Field<'a>,
-    session_id: Field<'a>,
-    project_dir: Field<'a>,
-    agents: Field<'a>,
-    r#type: Field<'a>,
-    command: Field<'a>,
-}
+jsonl::record! {
+    /// The fields of checkpoints and manifests, and of the objects in them.
+    struct Wire { panes, session_id, project_dir, agents, r#type, command }
 
-/// A line of the history.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Sent<'a> {
-    prompt: Field<'a>,
-    #[serde(alias = "timestamp")]
-    ts: Field<'a>,
+    /// A line of the history.
+    struct Sent {
+        prompt,
+        #[serde(alias = "timestamp")]
+        ts,
+    }
 }
 
 struct Pane {
     directory: PathBuf,
     kind: String,
     model: String,
-    written: Time,
+    written: Option<Moment>,
 }
 
-/// Marks those of `sessions` that are ntm's.
-pub fn mark(paths: &NtmPaths, sessions: &mut [&mut Session]) {
-    if sessions.is_empty() || !paths.exist() {
-        return;
-    }
-    let (ids, panes) = (checkpointed_ids(&paths.data), manifest_panes(&paths.data));
-    for session in sessions.iter_mut() {
-        session.is_ntm = ids.contains(session.id.as_str())
-            || panes
-                .iter()
-                .any(|pane| pane.runs(session, agent::of(session).spec()))
-            || prompts(session)
-                .iter()
-                .any(|prompt| addresses_a_pane(prompt));
-    }
-    mark_by_history(&paths.history, sessions);
+/// All that ntm has recorded.
+pub struct Swarm {
+    ids: HashSet<String>,
+    panes: Vec<Pane>,
+    /// The prompts that it sent and when, by their openings.
+    sent: foldhash::HashMap<u64, Vec<(String, Option<Moment>)>>,
 }
 
-impl Pane {
-    fn runs(&self, session: &Session, spec: &Spec) -> bool {
+impl Swarm {
+    pub fn load(paths: &NtmPaths) -> Option<Self> {
+        paths.exist().then(|| Self {
+            ids: checkpointed_ids(&paths.data),
+            panes: manifest_panes(&paths.data),
+            sent: sent_prompts(&paths.history),
+        })
+    }
+
+    pub fn runs(&self, spec: &Spec, stored: &Stored, details: &Details) -> bool {
+        let since = Moment::parse(&details.started_hint).unwrap_or(stored.written) - FAR_OLDER;
         let family = |model: &str| model.split('[').next().map(String::from);
-        (self.kind == spec.name || Some(self.kind.as_str()) == spec.alias)
-            && self.directory == Path::new(&session.details.cwd)
-            && family(&self.model) == family(&session.details.model)
-            && self.written > started(session) - FAR_OLDER
+        let is_its = |pane: &Pane| {
+            (pane.kind == spec.name || Some(pane.kind.as_str()) == spec.alias)
+                && pane.directory == Path::new(&details.cwd)
+                && family(&pane.model) == family(&details.model)
+                && pane.written > Some(since)
+        };
+        let was_sent = |prompt: &String| {
+            let mut alike = self.sent.get(&opening(prompt)).into_iter().flatten();
+            prompt.chars().count() >= LEAST_EQUAL
+                && alike.any(|(sent, time)| {
+                    time.is_none_or(|time| time > since)
+                        && is_same_prompt(prompt, &jsonl::excerpt(sent))
+                })
+        };
+        let mut prompts = [&details.first_prompt, &details.preview].into_iter();
+        details.origin == crate::model::Origin::Terminal
+            && (self.ids.contains(stored.id.as_str())
+                || self.panes.iter().any(is_its)
+                || prompts.any(|prompt| addresses_a_pane(prompt) || was_sent(prompt)))
     }
 }
 
@@ -92,7 +94,7 @@ fn checkpointed_ids(data: &Path) -> HashSet<String> {
 
 fn manifest_panes(data: &Path) -> Vec<Pane> {
     let panes = |path: PathBuf| {
-        let written = files::modified(&path).unwrap_or(0.0);
+        let written = files::modified(&path);
         read(&path, |manifest| {
             let pane = |agent: &Wire| {
                 Some(Pane {
@@ -119,49 +121,23 @@ fn model_in(command: &str) -> Option<String> {
     Some(words.next()?.trim_matches(['\'', '"']).to_owned())
 }
 
-fn mark_by_history(history: &Path, sessions: &mut [&mut Session]) {
-    let Ok(lines) = Lines::open(history) else {
-        return;
-    };
-    let mut wanted: HashMap<u64, Vec<(String, usize)>> = HashMap::new();
-    for (index, session) in sessions
-        .iter()
-        .enumerate()
-        .filter(|(_, session)| !session.is_ntm)
-    {
-        for prompt in prompts(session)
-            .into_iter()
-            .filter(|prompt| prompt.chars().count() >= LEAST_EQUAL)
-        {
-            wanted
-                .entry(opening(prompt))
-                .or_default()
-                .push((prompt.clone(), index));
-        }
-    }
-    let starts: Vec<_> = sessions.iter().map(|session| started(session)).collect();
-    let oldest = starts.iter().copied().fold(Time::INFINITY, Time::min) - FAR_OLDER;
-    let mut older_lines = 0;
-    // What cannot be read marks nothing.
-    let _ = lines.backwards(|line, _| {
+fn sent_prompts(history: &Path) -> foldhash::HashMap<u64, Vec<(String, Option<Moment>)>> {
+    let mut prompts: foldhash::HashMap<_, Vec<_>> = Default::default();
+    let read = |line: &[u8], _| {
         let sent: Sent = str::from_utf8(line)
             .ok()
             .and_then(jsonl::parse)
             .unwrap_or_default();
-        let (prompt, time) = (sent.prompt.text(), sent.ts.time().unwrap_or(Time::INFINITY));
-        if let Some(alike) = wanted.get(&opening(&prompt)) {
-            let prompt = jsonl::excerpt(&prompt);
-            for (_, index) in alike
-                .iter()
-                .filter(|(ours, _)| is_same_prompt(ours, &prompt))
-            {
-                sessions[*index].is_ntm |= time > starts[*index] - FAR_OLDER;
-            }
-        }
-        // Lines are in order, except where the clock was set.
-        older_lines += usize::from(time < oldest);
-        Next::unless(wanted.is_empty() || older_lines > 200)
-    });
+        let prompt = sent.prompt.text();
+        prompts
+            .entry(opening(&prompt))
+            .or_default()
+            .push((prompt, sent.ts.time()));
+        Next::Line
+    };
+    // What cannot be read marks nothing.
+    let _ = Lines::open(history).and_then(|lines| lines.backwards(read));
+    prompts
 }
 
 /// A digest that is the same for all prompts that could match, however they are spaced.
@@ -198,17 +174,8 @@ fn addresses_a_pane(prompt: &str) -> bool {
             .any(mentions_ntm)
 }
 
-fn prompts(session: &Session) -> [&String; 2] {
-    [&session.details.first_prompt, &session.details.preview]
-}
-
-fn started(session: &Session) -> Time {
-    text::parse_time(&session.details.started_hint).unwrap_or(session.mtime)
-}
-
 fn read<T>(path: &Path, extract: impl Fn(Wire) -> Vec<T>) -> Vec<T> {
-    let bytes = files::read(path, SIZE_LIMIT).unwrap_or_default();
-    let text = String::from_utf8_lossy(files::without_bom(&bytes));
+    let text = files::read_text(path, SIZE_LIMIT).unwrap_or_default();
     jsonl::parse(text.trim()).map(extract).unwrap_or_default()
 }
 

@@ -1,7 +1,13 @@
 //! Opens sessions: each once, in order, and only if it is not on screen already.
 
+mod attempt;
+pub mod command;
+mod follow;
+pub mod in_tab;
 mod pacing;
-pub mod tab;
+mod question;
+mod screen;
+mod slot;
 mod tabs;
 pub mod trial;
 mod workspace;
@@ -10,53 +16,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use self::attempt::{Attempt, Receipt, Stage, Ticket};
+use self::command::Launchers;
+use self::slot::Slot;
 use self::tabs::{Label, Tabs};
 use self::workspace::Workspace;
-use crate::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket};
-use crate::discover::{self, Discovery, Scope};
-use crate::launcher::Launchers;
-use crate::session::{Session, Verdict};
-use crate::settings::{ResumeDialog, Settings};
-use crate::system::machine::Boot;
+use crate::cli::Settings;
+use crate::cluster::merge::News;
+use crate::discover::{self, Discovery};
+use crate::model::{Boot, Choice, How, Offer, Verdict};
 use crate::system::process::Status;
-use crate::system::{Time, files, interrupt};
-use crate::terminal::{Driver, Handle};
-use crate::text::{self, shell_word};
-use crate::ui::progress::{Line, Progress};
+use crate::system::text::{self, shell_word};
+use crate::system::{files, interrupt};
+use crate::terminal::Driver;
+use crate::ui::progress::Progress;
 use crate::ui::{self, Ui};
-use crate::verify::report::{Entry, Finding, Report, State};
-use crate::verify::{Follower, Phase};
-
-struct Slot {
-    session: Session,
-    is_queued: bool,
-    /// When it was last known not to be on screen.
-    checked: Time,
-    /// This run opened its tab.
-    was_opened: bool,
-    follower: Option<Follower>,
-    finding: Finding,
-}
-
-impl Slot {
-    fn phase(&self) -> Phase {
-        self.follower
-            .as_ref()
-            .map_or(Phase::Done, |follower| follower.phase)
-    }
-
-    fn line(&self) -> Line<'_> {
-        let stage = match self.phase() {
-            _ if self.is_queued => Err("queued"),
-            Phase::Starting | Phase::Unsure => Err("starting"),
-            Phase::Parked | Phase::Done => Ok(&self.finding),
-        };
-        Line {
-            session: &self.session,
-            stage,
-        }
-    }
-}
+use crate::verify::report::{Entry, Report};
 
 struct Opener<'a> {
     settings: &'a Settings,
@@ -64,25 +39,17 @@ struct Opener<'a> {
     boot: Boot,
 }
 
-/// Returns whether every session is now verified.
-pub fn run(
-    settings: &Settings,
-    launchers: &Launchers,
-    ui: &Ui,
-    mut sessions: Vec<Session>,
-) -> Result<bool> {
-    let opening = &settings.opening;
-    let is_hub = |session: &Session| {
-        let cwd = Path::new(&session.details.cwd);
-        [
-            settings.home.join("projects"),
-            "/data/projects".into(),
-            "/dp".into(),
-        ]
-        .iter()
-        .any(|hub| files::is_same(hub, cwd))
-    };
-    sessions.sort_by_key(|session| !is_hub(session));
+/// Every session has been started and followed as far as it goes. No other run can open any yet.
+pub struct Opened {
+    driver: &'static Driver,
+    slots: Vec<Slot>,
+    attach_command: Option<String>,
+    _workspace: Workspace,
+    _interruptible: interrupt::Catching,
+}
+
+/// The terminal to open tabs in, with a line on why if it was not named. With none, commands are printed.
+pub fn choose_driver(settings: &Settings, ui: &Ui) -> Option<&'static Driver> {
     let (driver, why) = settings.driver();
     if let Some(why) = why {
         ui.field(
@@ -90,51 +57,90 @@ pub fn run(
             &format!("{}  ({why})", driver.map_or("print", |driver| driver.name)),
         );
     }
-    let Some(driver) = driver else {
-        return Ok(print(settings, ui, &sessions));
-    };
+    driver
+}
 
-    let workspace = Workspace::lock(settings, ui)?;
-    let discovery = discover::run(
+/// Sessions that sit in the folder of all projects come first, as in the Python pfr.
+fn order(offers: &mut [Offer], settings: &Settings) {
+    let hubs = [
+        settings.home.join("projects"),
+        "/data/projects".into(),
+        "/dp".into(),
+    ];
+    offers.sort_by_cached_key(|offer| {
+        !hubs
+            .iter()
+            .any(|hub| files::is_same(hub, Path::new(&offer.details.cwd)))
+    });
+}
+
+pub fn launch(
+    settings: &Settings,
+    launchers: &Launchers,
+    ui: &Ui,
+    driver: &'static Driver,
+    discovery: &Discovery,
+    mut offers: Vec<Offer>,
+) -> Result<Opened> {
+    order(&mut offers, settings);
+    let workspace = Workspace::lock(
         settings,
-        Scope {
-            planned: &sessions,
-            ..Scope::default()
-        },
+        offers.iter().map(|offer| offer.account.folder.clone()),
+        ui,
+    )?;
+    // The user, or another pfr, may have seen to some of them while this one waited.
+    let runs = discover::recheck(
+        settings,
+        &Vec::from_iter(offers.iter().map(|offer| &offer.session)),
     );
-    let earlier = Attempt::surviving(&workspace.attempts(), &discovery.machine);
-    let mut slots: Vec<_> = sessions
-        .into_iter()
-        .map(|session| slot(session, settings, &discovery, &earlier))
-        .collect();
-    let queued: Vec<_> = slots
+    let machine = settings.machine();
+    let earlier = Attempt::surviving(&workspace.attempts(), &machine);
+    let mut slots = Vec::new();
+    for (offer, run) in offers.into_iter().zip(runs) {
+        let choice = discovery
+            .history(&offer.key())
+            .and_then(|history| history.latest().choice);
+        if (run.choice == Some(Choice::Forgotten) && run.choice != choice)
+            || (run.how() == Some(How::Quit) && run.last_alive > discovery.machine.now)
+        {
+            ui.say(&format!(
+                "left out {}: it was quit or forgotten while pfr waited",
+                offer.name()
+            ));
+        } else {
+            slots.push(Slot::new(
+                offer,
+                &run,
+                &earlier,
+                settings.filter.force_reopen,
+            ));
+        }
+    }
+    let queued = slots
         .iter()
         .filter(|slot| slot.is_queued)
-        .map(|slot| &slot.session)
-        .collect();
-    let (count, max) = (queued.len(), opening.max);
+        .map(|slot| &slot.offer.session);
+    let (count, max) = (queued.clone().count(), settings.opening.max);
     ensure!(
         count <= max,
         "refusing to open {count} sessions, more than --max {max}; pass --max {count}, or choose with --pick"
     );
-    let lost: Vec<_> = queued
-        .into_iter()
-        .filter(|session| session.verdict == Verdict::Lost)
+    let picked: Vec<_> = queued
+        .filter(|session| session.verdict() == Verdict::Maybe)
         .collect();
-    // A failure to save was reported with the discovery.
-    let _ = discover::remember_lost(settings, &discovery, &lost, false);
+    if !picked.is_empty() {
+        // So that another cut offers them again. A ledger that cannot be written has been reported.
+        let _ = discovery.record(picked, &News::Chose(Choice::Picked(machine.now)));
+    }
 
-    let _interruptible = interrupt::catch();
+    let interruptible = interrupt::catch();
     let opener = Opener {
         settings,
         launchers,
-        boot: discovery.machine.boot.clone(),
+        boot: machine.boot,
     };
-    let mut tabs = Tabs::new(
-        settings,
-        (driver.connect)(&settings.environment, &opening.terminal),
-        workspace.attempts(),
-    );
+    let terminal = (driver.connect)(&settings.environment, &settings.opening.terminal);
+    let mut tabs = Tabs::new(settings, terminal, workspace.attempts());
     if count > 0 {
         let log = ui.start_log(&workspace.folder);
         ui.say(&format!("opening {count} session(s) with {}", driver.name));
@@ -143,76 +149,50 @@ pub fn run(
     let mut progress = Progress::new(ui, slots.len());
     opener.drive(&mut slots, &mut tabs, &mut progress);
     progress.finish();
-
-    let report = report(settings, driver, &slots);
-    ui::outcome::show(ui, &report, &settings.home);
-    let path = settings.state_dir.join("last-report.json");
-    match report.save(&path) {
-        Ok(()) => ui.field("report", &text::short_path(&path, &settings.home)),
-        Err(error) => ui.warn(&format!("{error:#}")),
-    }
-    if let Some(command) = tabs
-        .terminal
-        .attach_command()
-        .filter(|_| report.open_ok > 0)
-    {
-        ui.field("attach with", &command);
-    }
-    Ok(report.is_success() && !interrupt::is_requested())
+    Ok(Opened {
+        driver,
+        slots,
+        attach_command: tabs.terminal.attach_command(),
+        _workspace: workspace,
+        _interruptible: interruptible,
+    })
 }
 
-fn slot(
-    session: Session,
-    settings: &Settings,
-    discovery: &Discovery,
-    earlier: &[(Attempt, Ticket, Receipt)],
-) -> Slot {
-    let found = discovery.get(session.provider, &session.id);
-    let unfinished = earlier.iter().filter(|(attempt, _, receipt)| {
-        matches!(receipt.stage, Stage::Entered | Stage::Started(_))
-            && attempt.outcome() != Some(Outcome::Verified)
-    });
-    let mut unfinished =
-        unfinished.filter_map(|(attempt, ticket, _)| Some((attempt, ticket.subject.as_ref()?)));
-    let unfinished = unfinished
-        .find(|(_, subject)| subject.provider == session.provider && subject.id == session.id);
-    let mut slot = Slot {
-        is_queued: false,
-        checked: found.map_or(0.0, |_| discovery.machine.now),
-        was_opened: false,
-        follower: None,
-        finding: Finding::new(
-            State::NotStarted,
-            "pfr was interrupted; run pfr --last-plan -y",
-        ),
-        session,
-    };
-    let may_reopen = settings.filter.running;
-    let is_running = found.is_some_and(|found| found.session.is_running);
-    if let Some((attempt, subject)) = unfinished
-        .filter(|_| !may_reopen && (!is_running || found.is_some_and(|found| found.is_unproven)))
-    {
-        // Its tab from an earlier run is still there, perhaps at a dialog. That tab's id may mean
-        // another tab by now, so it is neither read nor typed into.
-        let subject = Subject {
-            asks_login: false,
-            ..subject.clone()
+impl Opened {
+    pub fn report(&self, settings: &Settings) -> Report {
+        let entry = |slot: &Slot| {
+            let entry = Entry::new(&slot.offer, &slot.finding);
+            Entry {
+                tab: slot
+                    .follower
+                    .as_ref()
+                    .map(|follower| follower.handle.place.clone())
+                    .unwrap_or_default(),
+                open_ok: slot.was_opened,
+                verified: entry.verified && (settings.opening.verify || !slot.was_opened),
+                ..entry
+            }
         };
-        slot.finding = Finding::new(State::AlreadyRunning, "");
-        slot.follower = Some(Follower::new(
-            attempt.clone(),
-            Handle::default(),
-            subject,
-            ResumeDialog::Leave,
-        ));
-    } else if is_running && !may_reopen {
-        slot.finding = Finding::new(State::AlreadyRunning, "");
-    } else if let Some(obstacle) = slot.session.obstacle() {
-        slot.finding = Finding::new(State::Skipped, &obstacle.text);
-    } else {
-        slot.is_queued = true;
+        Report::new(
+            self.driver.name,
+            settings.opening.terminal.windows,
+            self.slots.iter().map(entry).collect(),
+        )
     }
-    slot
+
+    /// Shows and saves the report. Returns whether every session is verified.
+    pub fn conclude(self, report: &Report, settings: &Settings, ui: &Ui) -> bool {
+        ui::outcome::show(ui, report, &settings.home);
+        let path = settings.state_dir.join("last-report.json");
+        match report.save(&path) {
+            Ok(()) => ui.field("report", &text::short_path(&path, &settings.home)),
+            Err(error) => ui.warn(&format!("{error:#}")),
+        }
+        if let Some(command) = self.attach_command.as_ref().filter(|_| report.open_ok > 0) {
+            ui.field("attach with", command);
+        }
+        report.is_success() && !interrupt::is_requested()
+    }
 }
 
 impl Opener<'_> {
@@ -292,45 +272,20 @@ impl Opener<'_> {
     }
 }
 
-fn report(settings: &Settings, driver: &Driver, slots: &[Slot]) -> Report {
-    let entry = |slot: &Slot| {
-        let entry = Entry::new(&slot.session, &slot.finding);
-        Entry {
-            tab: slot
-                .follower
-                .as_ref()
-                .map(|follower| follower.handle.place.clone())
-                .unwrap_or_default(),
-            open_ok: slot.was_opened,
-            verified: entry.verified && (settings.opening.verify || !slot.was_opened),
-            ..entry
-        }
-    };
-    Report::new(
-        driver.name,
-        settings.opening.terminal.windows,
-        slots.iter().map(entry).collect(),
-    )
-}
-
-/// One line of shell for each session, and nothing else on stdout.
-pub fn print(settings: &Settings, ui: &Ui, sessions: &[Session]) -> bool {
-    let mut is_complete = true;
-    for session in sessions
-        .iter()
-        .filter(|session| settings.filter.running || !session.is_running)
-    {
-        match session.obstacle() {
-            Some(obstacle) => {
-                ui.warn(&format!("skipped {}: {}", session.name(), obstacle.text));
-                is_complete = false;
-            }
+/// One line of shell for each session, and nothing else on stdout. Returns whether none was skipped.
+pub fn print(settings: &Settings, ui: &Ui, offers: &[Offer]) -> bool {
+    let mut offers = offers.to_vec();
+    order(&mut offers, settings);
+    offers.retain(|offer| settings.filter.force_reopen || !offer.is_running());
+    for offer in &offers {
+        match offer.obstacle() {
+            Some(obstacle) => ui.warn(&format!("skipped {}: {obstacle}", offer.name())),
             None => ui::print(&format!(
                 "cd {} && {}\n",
-                text::shell_line_word(&session.details.cwd),
-                session.resume_cmd
+                text::shell_line_word(&offer.details.cwd),
+                offer.command
             )),
         }
     }
-    is_complete
+    offers.iter().all(|offer| offer.obstacle().is_none())
 }

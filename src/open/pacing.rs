@@ -3,17 +3,19 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use super::Opener;
+use super::attempt::{Outcome, Subject};
+use super::follow::Follower;
+use super::slot::Slot;
 use super::tabs::{Label, Tabs};
-use super::{Opener, Slot};
 use crate::agent::{self, Baseline, login};
-use crate::attempt::{Outcome, Subject};
-use crate::discover;
-use crate::evidence::{Memory, Witness};
-use crate::ledger::Store;
-use crate::system::{interrupt, now};
+use crate::discover::live;
+use crate::ledger::{Event, Store};
+use crate::model::{Moment, Origin, Place, Run, Source};
+use crate::system::interrupt;
 use crate::ui::progress::Progress;
+use crate::verify::Phase;
 use crate::verify::report::{Finding, State};
-use crate::verify::{Follower, Phase};
 
 const POLL: Duration = Duration::from_millis(20);
 
@@ -73,10 +75,10 @@ impl Opener<'_> {
             return;
         };
         slot.is_queued = false;
-        let session = &slot.session;
+        let session = &slot.offer;
         let mut same_account = earlier
             .iter()
-            .filter(|other| other.session.account == session.account)
+            .filter(|other| other.offer.account == session.account)
             .filter_map(|other| other.follower.as_ref());
         if same_account.clone().any(Follower::is_logged_out) {
             slot.finding = Finding::new(
@@ -85,8 +87,8 @@ impl Opener<'_> {
             );
             return;
         }
-        if !self.settings.filter.running
-            && discover::opened_since(self.settings, session, slot.checked)
+        if !self.settings.filter.force_reopen
+            && live::is_on_screen(session, &self.settings.machine())
         {
             slot.finding = Finding::new(State::AlreadyRunning, "");
             return;
@@ -94,13 +96,12 @@ impl Opener<'_> {
         let (agent, resume) = (agent::of(session), self.launchers.resume(session));
         let is_first = !same_account.any(|follower| follower.has_asked_login());
         let subject = Subject {
-            provider: session.provider.into(),
-            id: session.id.clone(),
+            key: session.key(),
             account: session.account.clone(),
             state_dir: self.settings.state_dir.clone(),
             baseline: Baseline {
-                time: now(),
-                was_held: agent.is_held(session),
+                time: Moment::now(),
+                was_held: agent.is_held(&session.account, session.id()),
             },
             asks_login: self.settings.opening.verify
                 && is_first
@@ -118,7 +119,10 @@ impl Opener<'_> {
         let label = Label {
             title: session.name(),
             directory: Path::new(&session.details.cwd),
-            last_pane: session.launch.pane.as_deref(),
+            last_pane: match &session.place {
+                Some(Place::Pane(pane)) => Some(pane),
+                _ => None,
+            },
         };
         match tabs.open(&label, &ticket) {
             Ok((attempt, handle)) => {
@@ -143,7 +147,7 @@ impl Opener<'_> {
                 continue;
             };
             let was_done = follower.phase == Phase::Done;
-            follower.poll(&slot.session, tabs.terminal.as_ref(), &machine);
+            follower.poll(&slot.offer, tabs.terminal.as_ref(), &machine);
             slot.finding = follower.finding.clone();
             if let Some(follower) = slot
                 .follower
@@ -158,20 +162,22 @@ impl Opener<'_> {
 
     /// From here on its tab's shell will say how it ends.
     fn record_open(&self, slot: &Slot, follower: &Follower) {
-        let session = &slot.session;
+        let (session, now) = (&slot.offer, Moment::now());
+        let run = Run {
+            origin: Some(Origin::Terminal),
+            account: Some(session.account.folder.to_string_lossy().into()),
+            directory: Some(session.details.cwd.clone()),
+            launch: Some(session.launch.clone()),
+            size: Some(agent::of(session).refresh(&session.stored).size),
+            tab: follower.attempt.receipt().and_then(|receipt| receipt.tab),
+            ..Run::open(Some(follower.launched()), now).reported_by(Source::Tab)
+        };
+        let events = [
+            Event::Boot(self.boot.clone()),
+            Event::Session(session.key(), run.into()),
+        ];
         // A ledger that cannot be written was reported when the evidence was saved.
-        let _ = Store::new(&self.settings.state_dir).update(|ledger| {
-            let (since, boot) = (now(), self.boot.id.clone());
-            let known = ledger.of(session).map(|record| &record.memory);
-            if !matches!(known, Some(Memory::Open { witness: Some(Witness::Hook), since, .. }) if *since >= slot.checked) {
-                let record = ledger.remember(session.provider, &session.id, Memory::Open { since, boot, witness: Some(Witness::Tab) });
-                record.account = session.account.folder.to_string_lossy().into();
-record.cwd.clone_from(&session.details.cwd);
-                record.size = std::fs::metadata(&session.path).ok().map(|metadata| metadata.len());
-                (record.process, record.tab) = (None, follower.attempt.receipt().and_then(|receipt| receipt.tab));
-                (record.launch.pane, record.outside_tmux) = (None, false);
-            }
-        });
+        let _ = Store::new(&self.settings.state_dir).apply(&events, now);
         follower.attempt.conclude(Outcome::Verified);
     }
 }
@@ -180,7 +186,7 @@ record.cwd.clone_from(&session.details.cwd);
 fn may_start(slots: &[Slot], next: usize, at_once: usize) -> bool {
     let opened = || slots[..next].iter().filter(|slot| slot.was_opened);
     let same_account: Vec<_> = opened()
-        .filter(|slot| slot.session.account == slots[next].session.account)
+        .filter(|slot| slot.offer.account == slots[next].offer.account)
         .collect();
     let awaits_login = same_account
         .iter()

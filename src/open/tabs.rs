@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::attempt::{Attempt, Ticket};
-use crate::settings::Settings;
+use crate::cli::Settings;
+use crate::open::attempt::{Attempt, Ticket};
 use crate::system::interrupt;
 use crate::terminal::{Handle, Tab, Terminal};
 

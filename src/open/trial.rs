@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::Opener;
 use super::tabs::{Label, Tabs};
 use super::workspace::Workspace;
-use crate::attempt::{Attempt, Stage};
-use crate::check::Check;
-use crate::launcher::Launchers;
-use crate::settings::Settings;
+use crate::cli::Settings;
+use crate::model::Check;
+use crate::open::attempt::{Attempt, Stage};
+use crate::open::command::Launchers;
 use crate::terminal::Driver;
 use crate::ui::Ui;
 
@@ -39,7 +39,7 @@ fn open(
     ui: &Ui,
     driver: &Driver,
 ) -> Result<Vec<Check>> {
-    let workspace = Workspace::lock(settings, ui)?;
+    let workspace = Workspace::lock(settings, std::iter::empty(), ui)?;
     let terminal = (driver.connect)(&settings.environment, &settings.opening.terminal);
     let mut tabs = Tabs::new(settings, terminal, workspace.attempts());
     let opener = Opener {
@@ -70,7 +70,7 @@ fn follow(attempt: &Attempt, shell: &str, patience: Duration) -> Check {
     let start = Instant::now();
     loop {
         let tab = attempt.receipt().and_then(|receipt| receipt.tab);
-        let has_closed = tab.is_some_and(|tab| !tab.is_alive());
+        let has_closed = tab.is_some_and(|tab| !crate::system::process::is_alive(tab));
         return match attempt.receipt().map(|receipt| receipt.stage) {
             Some(Stage::Exited { status: 0, .. }) => {
                 let seconds = start.elapsed().as_secs_f64();

@@ -1,23 +1,29 @@
 //! The folder for tickets and logs, and the lock that lets only one run open sessions at a time.
 
-use std::fs::{self, File};
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::settings::Settings;
+use crate::cli::Settings;
 use crate::system::files;
 use crate::ui::Ui;
 
 pub struct Workspace {
     pub folder: PathBuf,
-    _lock: File,
+    _locks: Vec<File>,
 }
 
 impl Workspace {
     /// In the state folder; or, since a full disk must not stop a recovery, in a temporary one.
-    pub fn lock(settings: &Settings, ui: &Ui) -> Result<Self> {
+    /// The `accounts` folders are locked too, against a run that has another state folder.
+    pub fn lock(
+        settings: &Settings,
+        accounts: impl Iterator<Item = PathBuf>,
+        ui: &Ui,
+    ) -> Result<Self> {
         let (folder, lock) = match usable(&settings.state_dir) {
             Ok(lock) => (settings.state_dir.clone(), lock),
             Err(error) => {
@@ -30,13 +36,25 @@ impl Workspace {
                 (folder, lock)
             }
         };
-        if lock.try_lock().is_err() {
+        // In one order, and each once, so that no run waits for itself or for one that waits for it.
+        let accounts: BTreeSet<_> = accounts
+            .filter_map(|folder| folder.canonicalize().ok())
+            .collect();
+        let locks: Vec<_> = [lock]
+            .into_iter()
+            .chain(accounts.iter().flat_map(File::open))
+            .collect();
+        // Some network disks cannot lock a folder.
+        for lock in locks
+            .iter()
+            .filter(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
+        {
             ui.say("waiting for another pfr to finish opening sessions");
             lock.lock().context("could not lock the state folder")?;
         }
         Ok(Self {
             folder,
-            _lock: lock,
+            _locks: locks,
         })
     }
 

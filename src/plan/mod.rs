@@ -1,155 +1,187 @@
 //! A plan freezes what a discovery offered. It is also what `--json` prints.
 
-mod load;
+mod saved;
+mod wire;
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Serialize;
 
-pub use self::load::load;
-use crate::confidence::{Level, Mode};
+pub use self::saved::SavedPlan;
+pub use self::wire::{Entry, File};
+use crate::cli::Settings;
+use crate::cluster::{Judged, Outcome};
 use crate::discover::Discovery;
-use crate::session::{Session, Verdict};
-use crate::settings::Settings;
-use crate::system::{Time, files};
-use crate::text;
+use crate::model::{Confidence, Level, Offer, Origin, Session, Summary, Verdict};
+use crate::open::command::Launchers;
+use crate::system::files;
 
-const SCHEMA_VERSION: u64 = 1;
 const ARCHIVED: usize = 20;
 
-#[derive(Serialize)]
 pub struct Plan {
-    schema_version: u64,
-    created_at: String,
-    pub boot_time: Time,
-    pub boot_time_human: String,
-    boot_id: Option<String>,
-    pub mode: Mode,
-    /// Zero when nothing was lost.
-    anchor_mtime: Time,
-    pub anchor_mtime_human: String,
-    window_seconds: Time,
-    pre_boot_lookback: Time,
-    lookback_hours: f64,
-    pub total_candidates_scanned: usize,
-    pub skipped_running: usize,
-    pub skipped_ntm: usize,
-    pub skipped_subagents: usize,
-    pub skipped_headless: usize,
-    session_count: usize,
-    pub confidence: Level,
-    pub confidence_reasons: Vec<String>,
-    pub sessions: Vec<Session>,
-    pub maybe: Vec<Session>,
-    /// Sessions of a loaded plan that are on screen already.
-    #[serde(skip)]
-    pub running: Vec<Session>,
+    pub summary: Summary,
+    /// The newest first.
+    pub sessions: Vec<Offer>,
+    pub maybe: Vec<Offer>,
+    /// Sessions of a saved plan that are on screen already.
+    pub running: Vec<Offer>,
     /// `auto` found nothing better than a low guess.
-    #[serde(skip)]
     pub is_guess: bool,
-    /// Some transcripts could not be listed.
-    #[serde(skip)]
-    pub is_partial: bool,
     /// Running sessions could not be told from lost ones.
-    #[serde(skip)]
-    pub is_blind: bool,
+    is_blind: bool,
+}
+
+pub enum Saved {
+    Yes,
+    /// The last plan could not be read, for this reason, and was set aside.
+    OverDamage(String),
+    /// The last plan rests on better evidence.
+    KeptTheLast,
+    NotWorthIt,
 }
 
 impl Plan {
-    pub fn new(discovery: &Discovery, settings: &Settings) -> Self {
-        let boot = &discovery.machine.boot;
-        let running = || {
-            discovery
-                .with(Verdict::Running)
-                .filter(|found| found.ruling.is_counted)
+    pub fn new(
+        discovery: &Discovery,
+        outcome: &Outcome,
+        confidence: Confidence,
+        launchers: &Launchers,
+    ) -> Self {
+        let (settings, machine) = (discovery.settings, &discovery.machine);
+        // With `--mode`, only the running sessions of the pocket count.
+        let is_counted = |judged: &Judged| {
+            judged.reason.verdict() == Verdict::Running
+                && (settings.timing.mode.is_none() || judged.loss.is_some())
         };
-        let mut sessions: Vec<_> = discovery
-            .with(Verdict::Lost)
-            .map(|found| found.session.clone())
-            .collect();
-        if settings.filter.running {
-            sessions.extend(running().map(|found| found.session.clone()));
-        }
-        let mut plan = Self {
-            schema_version: SCHEMA_VERSION,
-            created_at: text::rfc3339(discovery.machine.now),
-            boot_time: boot.time,
-            boot_time_human: text::local_time(boot.time),
-            boot_id: Some(boot.id.clone()),
-            mode: discovery.mode,
-            anchor_mtime: discovery.anchor.unwrap_or(0.0),
-            anchor_mtime_human: discovery.anchor.map(text::local_time).unwrap_or_default(),
-            window_seconds: settings.timing.window,
-            pre_boot_lookback: settings.timing.pre_boot_lookback,
-            lookback_hours: settings.timing.lookback / 3600.0,
-            total_candidates_scanned: discovery.scanned,
-            skipped_running: if settings.filter.running {
+        let mut shown = discovery.judged(outcome, |_, judged| {
+            judged.reason.verdict() <= Verdict::Maybe
+                || (settings.filter.force_reopen && is_counted(judged))
+        });
+        shown.retain(|session| discovery.wants(session));
+        let (maybe, sessions): (Vec<_>, Vec<_>) = shown
+            .into_iter()
+            .partition(|session| session.verdict() == Verdict::Maybe);
+
+        let running = discovery
+            .histories
+            .iter()
+            .zip(&outcome.verdicts)
+            .filter(|(history, judged)| history.is_wanted && is_counted(judged));
+        let left_out = |origin| {
+            let asked_for = discovery
+                .left_out
+                .iter()
+                .filter(|(found, _)| settings.providers.contains(&found.agent.spec().name));
+            asked_for
+                .filter(|(found, history)| {
+                    found.origin == origin
+                        && !settings.filter.admits(origin)
+                        && !history.latest().is_open()
+                })
+                .count()
+        };
+        let since = machine.now - settings.timing.lookback;
+        let surveys = discovery
+            .surveys
+            .iter()
+            .filter(|survey| survey.is_asked_for(settings));
+        let recent: usize = surveys
+            .map(|survey| {
+                survey
+                    .sessions
+                    .partition_point(|stored| stored.written >= since)
+            })
+            .sum();
+        let older = sessions
+            .iter()
+            .filter(|session| session.stored.written < since)
+            .count();
+        let is_guess = settings.timing.mode.is_none()
+            && confidence.level == Level::Low
+            && confidence.anchor.is_some();
+        let summary = Summary {
+            created: machine.now,
+            boot: machine.boot.clone(),
+            timing: settings.timing,
+            confidence,
+            scanned: (recent + older)
+                .saturating_sub(left_out(Origin::Subagent) + left_out(Origin::Swarm)),
+            skipped_running: if settings.filter.force_reopen {
                 0
             } else {
-                running().count()
+                running.count()
             },
-            skipped_ntm: discovery.skipped.ntm,
-            skipped_subagents: discovery.skipped.subagents,
-            skipped_headless: discovery.skipped.headless,
-            session_count: 0,
-            confidence: discovery.confidence.level,
-            confidence_reasons: discovery.confidence.reasons.clone(),
-            sessions: Vec::new(),
-            maybe: discovery
-                .with(Verdict::Maybe)
-                .map(|found| found.session.clone())
-                .collect(),
-            running: Vec::new(),
-            is_guess: settings.mode.is_none()
-                && discovery.confidence.level == Level::Low
-                && discovery.anchor.is_some(),
+            skipped_ntm: left_out(Origin::Swarm),
+            skipped_subagents: left_out(Origin::Subagent),
+            skipped_headless: left_out(Origin::Headless),
             is_partial: discovery.is_partial,
-            is_blind: discovery.machine.is_blind(),
         };
-        plan.select(sessions, settings.filter.limit);
-        plan
+        Self {
+            is_guess,
+            ..Self::of(summary, sessions, maybe, discovery, launchers)
+        }
     }
 
-    /// Makes these the plan's sessions, the newest first.
-    pub fn select(&mut self, mut sessions: Vec<Session>, limit: Option<usize>) {
-        sessions.sort_by(|a, b| b.mtime.total_cmp(&a.mtime));
-        sessions.truncate(limit.unwrap_or(usize::MAX));
+    fn of(
+        summary: Summary,
+        mut sessions: Vec<Session>,
+        maybe: Vec<Session>,
+        discovery: &Discovery,
+        launchers: &Launchers,
+    ) -> Self {
+        sessions.sort_by_key(|session| Reverse(session.stored.written));
+        sessions.truncate(discovery.settings.filter.limit.unwrap_or(usize::MAX));
+        Self {
+            summary,
+            sessions: launchers.offer(sessions),
+            maybe: launchers.preview(maybe),
+            running: Vec::new(),
+            is_guess: false,
+            is_blind: discovery.is_blind,
+        }
+    }
+
+    /// Makes the user's choice the plan, so that opening it again retries that and nothing else.
+    pub fn narrow_to(&mut self, mut chosen: Vec<Offer>) {
+        chosen.sort_by_key(|offer| Reverse(offer.stored.written));
         self.maybe
-            .retain(|session| !sessions.iter().any(|other| other.is(session)));
-        self.session_count = sessions.len();
-        self.sessions = sessions;
+            .retain(|offer| !chosen.iter().any(|other| other.key() == offer.key()));
+        (self.sessions, self.is_guess) = (chosen, false);
     }
 
     fn json(&self) -> Result<String> {
-        Ok(serde_json::to_string_pretty(self)? + "\n")
+        Ok(serde_json::to_string_pretty(&File::from(self))? + "\n")
     }
 
     /// Saves it as the last plan and in the archive, unless the last plan is the better one.
     pub fn save_as_last(&self, settings: &Settings) -> Result<Saved> {
         let path = last(settings);
         if self.sessions.is_empty() || self.is_blind {
-            return Ok(Saved::No);
+            return Ok(Saved::NotWorthIt);
         }
-        let mut outcome = Saved::Yes;
-        match load::read(&path) {
-            Ok(last)
-                if (self.is_partial || (self.is_guess && last.is_better_than_a_guess()))
-                    && last.staleness(&settings.machine()).is_none() =>
-            {
-                return Ok(Saved::No);
-            }
+        let is_better = |last: &File| {
+            let is_no_guess = last.confidence > Level::Low && !last.sessions.is_empty();
+            (self.summary.is_partial || (self.is_guess && is_no_guess))
+                && last.staleness(&settings.machine()).is_none()
+        };
+        let outcome = match File::read(&path) {
+            Ok(last) if is_better(&last) => return Ok(Saved::KeptTheLast),
             Err(error) if path.symlink_metadata().is_ok() => {
                 files::set_aside(&path)?;
-                outcome = Saved::OverDamage(format!("{error:#}"));
+                Saved::OverDamage(format!("{error:#}"))
             }
-            _ => {}
-        }
+            _ => Saved::Yes,
+        };
         let json = self.json()?;
         let archive = settings.state_dir.join("plans");
         let copy = archive.join(format!(
             "plan-{}.json",
-            self.created_at.replace(':', "-").replace('+', "p")
+            self.summary
+                .created
+                .rfc3339()
+                .replace(':', "-")
+                .replace('+', "p")
         ));
         // Side by side, since the wait for the disk is most of a dry run.
         let (saved, archived) = rayon::join(
@@ -168,13 +200,6 @@ impl Plan {
         }
         files::save(path, self.json()?.as_bytes()).map(|()| true)
     }
-}
-
-pub enum Saved {
-    Yes,
-    /// The last plan could not be read, for this reason, and was set aside.
-    OverDamage(String),
-    No,
 }
 
 pub fn last(settings: &Settings) -> PathBuf {

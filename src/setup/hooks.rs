@@ -10,7 +10,7 @@ use jsonc_parser::ast::{ObjectProp, Value};
 use serde::{Deserialize, Serialize};
 
 use super::json_text::{Document, inside, span};
-use crate::text;
+use crate::system::text;
 
 pub const EVENTS: [&str; 2] = ["SessionStart", "SessionEnd"];
 /// Claude sends a hook's output to the model and shows its failures, even once pfr is deleted.

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use self::service::Service;
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::environment::Environment;
-use crate::text;
+use crate::system::text;
 
 /// What to set up, and where.
 pub struct Site<'a> {
@@ -25,16 +25,16 @@ pub struct Site<'a> {
     pub program: &'a Path,
     pub state_dir: &'a Path,
     pub hook_files: Vec<HookFile>,
-    pub hook_arguments: Vec<String>,
     pub watch_arguments: Vec<String>,
     /// A service gets almost no environment, so what the watcher needs is stored with it.
     pub service_variables: Vec<(String, String)>,
     pub is_watching: bool,
 }
 
-/// The settings file of one account.
+/// The settings file of one account, and what its hooks pass to pfr.
 pub struct HookFile {
     pub path: PathBuf,
+    pub arguments: Vec<String>,
 }
 
 pub struct Request {
@@ -53,6 +53,7 @@ struct Change<'a> {
 pub fn run(site: &Site, request: &Request) -> Result<bool> {
     let service = Service::of(site)?;
     let known_files;
+    let mut is_stopped = false;
     let mut steps: Vec<(&Path, _)> = Vec::new();
     if request.remove {
         known_files = settings::all_files(site);
@@ -61,14 +62,14 @@ pub fn run(site: &Site, request: &Request) -> Result<bool> {
         }
         steps.push((&service.path, service.removal(site)));
     } else {
-        for HookFile { path } in &site.hook_files {
-            steps.push((path, settings::addition(site, path)));
+        for file in &site.hook_files {
+            steps.push((&file.path, settings::addition(site, file)));
         }
         let addition = service.addition(site);
         // The user agreed to this service before, so starting it again needs no question.
         if matches!(addition, Ok(None)) && !site.is_watching && !request.dry_run {
             say("The watcher is not running; starting it.");
-            service.restart(site)?;
+            is_stopped = !service.restart(site)?;
         }
         steps.push((&service.path, addition));
     }
@@ -96,7 +97,7 @@ pub fn run(site: &Site, request: &Request) -> Result<bool> {
     }
 
     match offered {
-        0 if failed > 0 => {}
+        0 if failed > 0 || is_stopped => {}
         0 if request.remove => say("Nothing to remove."),
         0 => say("Already set up."),
         _ if request.dry_run => say("Dry run: nothing was changed."),
@@ -105,7 +106,7 @@ pub fn run(site: &Site, request: &Request) -> Result<bool> {
         }
         _ => say(&format!("Made {made} of {offered} change(s).")),
     }
-    Ok(failed == 0 && (request.dry_run || made == offered))
+    Ok(failed == 0 && !is_stopped && (request.dry_run || made == offered))
 }
 
 /// Set-up is optional, so none of these fails.

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::{Change, Site, launchd, say, systemd};
-use crate::check::Check;
+use crate::model::Check;
+use crate::system::text;
 use crate::system::{MACOS, child, files};
-use crate::text;
 
 /// Stands in a comment of the service's file, and marks that file as pfr's to replace.
 pub const SIGNATURE: &str = "Written by pfr setup, which replaces or removes this file.";
@@ -76,10 +76,11 @@ impl Service {
             symlink(&self.path, link)
                 .with_context(|| format!("could not link {}", link.display()))?;
         }
-        self.restart(site)
+        self.restart(site).map(drop)
     }
 
-    pub fn restart(&self, site: &Site) -> Result<()> {
+    /// Returns whether the manager started it.
+    pub fn restart(&self, site: &Site) -> Result<bool> {
         let (was_loaded, stopped) = (self.stop(site), Instant::now());
         let started = loop {
             match self
@@ -93,7 +94,7 @@ impl Service {
                 outcome => break outcome,
             }
         };
-        if let Err(error) = started {
+        if let Err(error) = &started {
             let words = site.command_line(&site.watch_arguments)?;
             let words: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
             say(&format!(
@@ -101,7 +102,7 @@ impl Service {
             ));
             say(&format!("Start it yourself with: {}", words.join(" ")));
         }
-        Ok(())
+        Ok(started.is_ok())
     }
 
     fn remove(&self, site: &Site) -> Result<()> {

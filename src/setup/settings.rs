@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::hooks::{self, Before};
 use super::{Change, Site};
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::files;
-use crate::text;
+use crate::system::text;
 
 const SIZE_LIMIT: u64 = 16 << 20;
 const RECORD_VERSION: u32 = 1;
@@ -95,8 +95,11 @@ pub fn all_files(site: &Site) -> Vec<PathBuf> {
     paths
 }
 
-pub fn addition<'a>(site: &'a Site, path: &'a Path) -> Result<Option<Change<'a>>> {
-    let command = hooks::command(&site.command_line(&site.hook_arguments)?);
+pub fn addition<'a>(site: &'a Site, file: &'a super::HookFile) -> Result<Option<Change<'a>>> {
+    let (path, command) = (
+        &file.path,
+        hooks::command(&site.command_line(&file.arguments)?),
+    );
     let text = Settings::read(path)?.text;
     if hooks::add(&text, &command, &mut Before::default())? == text {
         return Ok(None);

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal};
 use wait_timeout::ChildExt;
 
-use crate::text;
+use crate::system::text;
 
 const OUTPUT_LIMIT: u64 = 4 << 20;
 

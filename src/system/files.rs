@@ -1,6 +1,6 @@
 //! Reading files that may be anything after a crash, and writing files that survive one.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError};
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -11,6 +11,8 @@ use rustix::fs::OFlags;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
+use crate::model::{Moment, Span};
+
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// The start of the name of a file that is still being written.
 pub const UNFINISHED: &str = ".pfr-new-";
@@ -20,7 +22,10 @@ pub fn open(path: &Path) -> io::Result<(File, u64)> {
     let file = without_blocking().read(true).open(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
-        return Err(io::Error::other("not a regular file"));
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "not a regular file",
+        ));
     }
     Ok((file, metadata.len()))
 }
@@ -48,17 +53,17 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, limit: u64) -> io::Result<T> 
     Ok(serde_json::from_slice(without_bom(&bytes))?)
 }
 
+/// As text, whatever its bytes are.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(without_bom(&read(path, limit)?)).into_owned())
+}
+
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BOM).unwrap_or(bytes)
 }
 
-/// Seconds since the epoch.
-pub fn mtime(metadata: &Metadata) -> f64 {
-    metadata.mtime() as f64 + metadata.mtime_nsec() as f64 / 1e9
-}
-
-pub fn modified(path: &Path) -> Option<f64> {
-    fs::metadata(path).ok().as_ref().map(mtime)
+pub fn modified(path: &Path) -> Option<Moment> {
+    Some(fs::metadata(path).ok()?.modified().ok()?.into())
 }
 
 /// Whether two paths name one file, through a link or on a disk that ignores letter case.
@@ -171,20 +176,18 @@ pub fn keep_last(folder: &Path, prefix: &str, count: usize) {
 pub fn clear_unfinished(folder: &Path) {
     for (_, path) in newest_first(folder, UNFINISHED)
         .iter()
-        .filter(|(time, _)| *time < super::now() - 60.0)
+        .filter(|(time, _)| *time < Some(Moment::now() - Span::minutes(1)))
     {
         fs::remove_file(path).ok();
     }
 }
 
-fn newest_first(folder: &Path, prefix: &str) -> Vec<(f64, PathBuf)> {
+fn newest_first(folder: &Path, prefix: &str) -> Vec<(Option<Moment>, PathBuf)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let paths = entries
         .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
         .map(|entry| entry.path());
-    let mut files: Vec<_> = paths
-        .map(|path| (modified(&path).unwrap_or(0.0), path))
-        .collect();
-    files.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+    let mut files: Vec<_> = paths.map(|path| (modified(&path), path)).collect();
+    files.sort_by(|a, b| b.cmp(a));
     files
 }

@@ -9,15 +9,14 @@ use std::path::PathBuf;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::machine::Boot;
-use super::process::{Process, ProcessId, Status};
-use super::{Time, now};
+use super::process::{Process, Status};
+use crate::model::{Boot, Moment, ProcessId};
 
 pub fn boot() -> Option<Boot> {
     let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
     (!id.trim().is_empty()).then(|| Boot {
         id: id.trim().to_owned(),
-        time: boot_time().floor(),
+        time: boot_time().floor().into(),
     })
 }
 
@@ -26,9 +25,9 @@ pub fn is_sandboxed() -> bool {
     false
 }
 
-fn boot_time() -> Time {
+fn boot_time() -> f64 {
     let up = clock_gettime(ClockId::Boottime);
-    now() - (up.tv_sec as Time + up.tv_nsec as Time / 1e9)
+    f64::from(Moment::now()) - (up.tv_sec as f64 + up.tv_nsec as f64 / 1e9)
 }
 
 pub fn processes() -> Vec<Process> {
@@ -50,7 +49,7 @@ pub fn status(pid: u32) -> Option<Status> {
     let ticks_per_second = rustix::param::clock_ticks_per_second();
     Some(Status {
         id: ProcessId { pid, start },
-        started: Some(boot_time() + start as Time / ticks_per_second as Time),
+        started: Some((boot_time() + start as f64 / ticks_per_second as f64).into()),
         parent: stat.field(4)?,
         session_leader: stat.field(6)?,
     })

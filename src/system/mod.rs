@@ -6,6 +6,7 @@ pub mod files;
 pub mod interrupt;
 pub mod machine;
 pub mod process;
+pub mod text;
 
 #[cfg_attr(
     not(any(target_os = "macos", feature = "simulated-macos")),
@@ -19,12 +20,6 @@ mod os;
 
 pub const MACOS: bool = cfg!(any(target_os = "macos", feature = "simulated-macos"));
 
-/// Seconds since the epoch.
-pub type Time = f64;
-
-pub const HOUR: Time = 3600.0;
-pub const DAY: Time = 24.0 * HOUR;
-
 /// Reading files gains nothing from more, and each thread reserves address space.
 pub fn limit_threads() {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -32,10 +27,6 @@ pub fn limit_threads() {
         .num_threads(cores.clamp(2, 4))
         .build_global()
         .ok();
-}
-
-pub fn now() -> Time {
-    chrono::Utc::now().timestamp_micros() as Time / 1e6
 }
 
 /// pfr's own file. Hooks and the login service store it, so every way to call pfr must give the same.

@@ -3,29 +3,18 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use super::os;
+use crate::model::{Moment, ProcessId};
 
-use super::{Time, os};
-
-/// Unique within one boot.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ProcessId {
-    pub pid: u32,
-    /// Clock ticks since the boot on Linux, epoch seconds elsewhere.
-    pub start: u64,
-}
-
-impl ProcessId {
-    pub fn is_alive(self) -> bool {
-        Status::of(self.pid).is_some_and(|status| status.id == self)
-    }
+pub fn is_alive(process: ProcessId) -> bool {
+    Status::of(process.pid).is_some_and(|status| status.id == process)
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Status {
     pub id: ProcessId,
     /// macOS does not tell it of another user's process.
-    pub started: Option<Time>,
+    pub started: Option<Moment>,
     pub parent: u32,
     /// The first process of its terminal tab, usually a shell.
     pub session_leader: u32,
@@ -37,7 +26,7 @@ impl Status {
         os::status(pid)
     }
 
-    pub fn started_before(&self, time: Time) -> bool {
+    pub fn started_before(&self, time: Moment) -> bool {
         self.started.is_some_and(|started| started < time)
     }
 
@@ -69,10 +58,6 @@ impl Process {
         let line = line.trim_start_matches('\u{feff}');
         let argv: Vec<_> = line.split_whitespace().map(String::from).collect();
         (!argv.is_empty()).then_some(Self { pid: None, argv })
-    }
-
-    pub fn status(&self) -> Option<Status> {
-        Status::of(self.pid?)
     }
 
     /// Whether it belongs to someone else, whose agents are not ours.
@@ -109,19 +94,15 @@ mod tests {
     #[test]
     fn a_reused_pid_is_another_process() {
         let me = Status::of(std::process::id()).unwrap();
-        assert!(me.id.is_alive());
-        assert!((0.0..3600.0).contains(&(super::super::now() + 2.0 - me.started.unwrap())));
+        assert!(is_alive(me.id) && me.started_before(Moment::now()));
         let start = me.id.start - 1;
-        assert!(!ProcessId { start, ..me.id }.is_alive());
+        assert!(!is_alive(ProcessId { start, ..me.id }));
     }
 
     #[test]
     fn a_process_whose_start_is_hidden_started_before_nothing() {
-        let me = Status::of(std::process::id()).unwrap();
-        let started = None;
-        assert!(
-            me.started_before(Time::MAX) && !Status { started, ..me }.started_before(Time::MAX)
-        );
+        let (me, started) = (Status::of(std::process::id()).unwrap(), None);
+        assert!(!Status { started, ..me }.started_before(Moment::now()));
     }
 
     #[test]

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::Consent;
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::child;
 use crate::system::environment::Environment;
-use crate::text;
+use crate::system::text;
 
 /// Long enough for a person to answer the Automation consent dialog, which blocks the script.
 const LIMIT: Duration = Duration::from_secs(60);

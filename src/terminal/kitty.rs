@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::program::Program;
 use super::{Handle, Key, Options, Tab, Terminal, key_bytes};
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::environment::Environment;
 
 struct Kitty {

@@ -14,10 +14,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::MACOS;
 use crate::system::environment::Environment;
-use crate::text;
+use crate::system::text;
 
 pub use detect::detect;
 

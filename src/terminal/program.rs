@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use wait_timeout::ChildExt;
 
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::child;
 use crate::system::environment::Environment;
 

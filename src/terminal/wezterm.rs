@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::program::Program;
 use super::{Handle, Key, Options, Tab, Terminal, key_bytes};
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::environment::Environment;
 
 struct WezTerm {

@@ -5,9 +5,8 @@ use std::path::Path;
 use console::{Style, measure_text_width, style};
 
 use super::{cell, clip, clip_start, wrap};
-use crate::session::{Session, Verdict};
-use crate::system::Time;
-use crate::text;
+use crate::model::{Moment, Offer, Severity, Verdict};
+use crate::system::text;
 
 const INDENT: &str = "    ";
 /// From this width on, all that is needed at a glance fits on one line.
@@ -27,13 +26,13 @@ struct Row {
 
 pub struct Layout<'a> {
     pub home: &'a Path,
-    pub now: Time,
+    pub now: Moment,
     pub width: Option<usize>,
 }
 
 impl Layout<'_> {
     /// Numbered entries. `last_line` is a session's command, or its id.
-    pub fn entries(&self, sessions: &[&Session], last_line: fn(&Session) -> &str) -> String {
+    pub fn entries(&self, sessions: &[&Offer], last_line: fn(&Offer) -> &str) -> String {
         let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
         let (agent, time, age) = (
             widest(&rows, |row| row.agent),
@@ -85,7 +84,7 @@ impl Layout<'_> {
     }
 
     /// One line a session, for a picker.
-    pub fn lines(&self, sessions: &[&Session], coloured: bool) -> Vec<String> {
+    pub fn lines(&self, sessions: &[&Offer], coloured: bool) -> Vec<String> {
         let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
         let (agent, age) = (
             widest(&rows, |row| row.agent),
@@ -99,11 +98,11 @@ impl Layout<'_> {
             8
         };
         let title = widest(&rows, |row| &row.title).min((room - reason) * 11 / 20);
-        let line = |(session, row): (&&Session, &Row)| {
-            let brief = match session.verdict {
+        let line = |(session, row): (&&Offer, &Row)| {
+            let brief = match session.verdict() {
                 _ if width >= WIDE => &row.reason,
                 Verdict::Lost if row.is_urgent => "mid-turn",
-                verdict => verdict.name(),
+                verdict => verdict.into(),
             };
             let line = format!(
                 "{:agent$}  {}  {}  {:>age$}  {}",
@@ -122,12 +121,15 @@ impl Layout<'_> {
         sessions.iter().zip(&rows).map(line).collect()
     }
 
-    fn row(&self, session: &Session) -> Row {
+    fn row(&self, session: &Offer) -> Row {
         let details = &session.details;
-        let active = text::local_time(session.last_active());
+        let active = session.last_active().local();
         let (date, clock) = active.split_once(' ').unwrap_or_default();
-        let is_today = text::local_time(self.now).starts_with(date);
-        let reason = session.evidence.first().cloned().unwrap_or_default();
+        let is_today = self.now.local().starts_with(date);
+        let reason = super::reason::evidence(session)
+            .into_iter()
+            .next()
+            .unwrap_or_default();
         Row {
             agent: session.provider,
             title: text::excerpt(session.name(), 120),
@@ -186,7 +188,7 @@ fn widest(rows: &[Row], column: fn(&Row) -> &str) -> usize {
     widths.max().unwrap_or(0)
 }
 
-fn notes(session: &Session, last_line: &str, width: Option<usize>) -> Vec<String> {
+fn notes(session: &Offer, last_line: &str, width: Option<usize>) -> Vec<String> {
     let details = &session.details;
     let mut notes = Vec::new();
     if !details.preview.is_empty() && details.preview != session.name() {
@@ -207,7 +209,7 @@ fn notes(session: &Session, last_line: &str, width: Option<usize>) -> Vec<String
         }
     };
     add(
-        if last_line == session.id.as_str() {
+        if last_line == session.id().as_str() {
             "#"
         } else {
             "$"
@@ -222,14 +224,14 @@ fn notes(session: &Session, last_line: &str, width: Option<usize>) -> Vec<String
             Style::new().red(),
         );
     }
-    for problem in &details.problems {
-        match problem.blocks {
+    for problem in &session.problems {
+        match problem.severity == Severity::Blocking {
             true => add(
                 "✗",
-                &format!("will be skipped: {}", problem.text),
+                &format!("will be skipped: {problem}"),
                 Style::new().red(),
             ),
-            false => add("⚠", &problem.text, Style::new().yellow()),
+            false => add("⚠", &problem.to_string(), Style::new().yellow()),
         }
     }
     notes

@@ -4,6 +4,7 @@ pub mod list;
 pub mod outcome;
 pub mod pick;
 pub mod progress;
+pub mod reason;
 pub mod summary;
 
 use std::cell::RefCell;
@@ -17,7 +18,7 @@ use serde::Serialize;
 
 use crate::system::environment::Environment;
 use crate::system::files;
-use crate::text;
+use crate::system::text;
 
 const LOGS_KEPT: usize = 10;
 /// Narrower than this, nothing can be laid out.
@@ -27,8 +28,13 @@ pub struct Ui {
     is_quiet: bool,
     /// `COLUMNS`, which also gives a width to output that is piped.
     columns: Option<usize>,
-    /// What has been said so far, until there is a log to put it in.
-    log: RefCell<Result<File, String>>,
+    log: RefCell<Log>,
+}
+
+enum Log {
+    /// What has been said so far, until there is a file to put it in.
+    Pending(String),
+    File(File),
 }
 
 impl Ui {
@@ -39,7 +45,7 @@ impl Ui {
         Self {
             is_quiet: false,
             columns,
-            log: RefCell::new(Err(String::new())),
+            log: RefCell::new(Log::Pending(String::new())),
         }
     }
 
@@ -87,8 +93,8 @@ impl Ui {
     pub fn log(&self, line: &str) {
         let plain = format!("{}\n", console::strip_ansi_codes(line));
         match &mut *self.log.borrow_mut() {
-            Ok(file) => drop(file.write_all(plain.as_bytes())),
-            Err(so_far) => so_far.push_str(&plain),
+            Log::File(file) => drop(file.write_all(plain.as_bytes())),
+            Log::Pending(so_far) => so_far.push_str(&plain),
         }
     }
 
@@ -98,10 +104,10 @@ impl Ui {
         let path = folder.join(format!("run-{stamp}-{}.log", std::process::id()));
         let mut file = files::append_to(&path).ok()?;
         let mut log = self.log.borrow_mut();
-        if let Err(so_far) = &*log {
+        if let Log::Pending(so_far) = &*log {
             file.write_all(so_far.as_bytes()).ok();
         }
-        *log = Ok(file);
+        *log = Log::File(file);
         files::keep_last(folder, "run-", LOGS_KEPT);
         Some(path)
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use console::{Style, Term, style};
 
 use super::{Ui, cell, clip, wrap};
-use crate::text;
+use crate::system::text;
 use crate::verify::report::{Report, State};
 
 pub fn state_label(state: State) -> String {
@@ -19,9 +19,14 @@ pub fn state_label(state: State) -> String {
         .to_string()
 }
 
+pub fn agent_column<'a>(providers: impl Iterator<Item = &'a str>) -> usize {
+    providers.map(str::len).fold(7, usize::max)
+}
+
 pub fn show(ui: &Ui, report: &Report, home: &Path) {
     let width = ui.width(&Term::stderr());
     let mut entries: Vec<_> = report.sessions.iter().collect();
+    let agent = agent_column(entries.iter().map(|entry| entry.provider));
     entries.sort_by_key(|entry| entry.state);
     ui.line("");
     for entry in entries {
@@ -38,7 +43,7 @@ pub fn show(ui: &Ui, report: &Report, home: &Path) {
         });
         ui.line(&clip(
             &format!(
-                "{} {:7} {title}  {place}",
+                "{} {:agent$} {title}  {place}",
                 state_label(entry.state),
                 entry.provider
             ),

@@ -10,9 +10,9 @@ use dialoguer::MultiSelect;
 use dialoguer::theme::ColorfulTheme;
 
 use super::list::Layout;
-use crate::session::Session;
+use crate::model::Offer;
 use crate::system::environment::Environment;
-use crate::text;
+use crate::system::text;
 
 /// fzf's status for a wrong option or a missing terminal.
 const FZF_FAILED: i32 = 2;
@@ -42,7 +42,7 @@ pub fn ask(count: usize) -> Result<Answer> {
 pub fn pick(
     environment: &Environment,
     layout: &Layout,
-    sessions: &[&Session],
+    sessions: &[&Offer],
     ticked: usize,
 ) -> Result<Option<Vec<usize>>> {
     // Both pickers draw on the terminal itself, and put four columns of marks before each line.
@@ -69,7 +69,7 @@ pub fn pick(
 fn with_fzf(
     environment: &Environment,
     layout: &Layout,
-    sessions: &[&Session],
+    sessions: &[&Offer],
     ticked: usize,
 ) -> Result<Option<Option<Vec<usize>>>> {
     // The preview is a file for each session, so that no transcript text enters a command.
@@ -81,7 +81,7 @@ fn with_fzf(
         .enumerate()
     {
         fs::write(previews.path().join(index.to_string()), preview(session))?;
-        input += &format!("{index}\t{line}\t{}\n", session.id);
+        input += &format!("{index}\t{line}\t{}\n", session.id());
     }
     let list = previews.path().join("list");
     fs::write(&list, input)?;
@@ -124,22 +124,20 @@ fn with_fzf(
         .then(|| output.status.success().then_some(chosen)))
 }
 
-fn preview(session: &Session) -> String {
+fn preview(session: &Offer) -> String {
     let details = &session.details;
-    let problems = details
-        .problems
-        .iter()
-        .map(|problem| ("problem", problem.text.as_str()));
-    let evidence = session.evidence.join("; ");
+    let problems: Vec<_> = session.problems.iter().map(ToString::to_string).collect();
+    let problems = problems.iter().map(|problem| ("problem", problem.as_str()));
+    let evidence = super::reason::evidence(session).join("; ");
     let parts = [
         ("you", details.preview.as_str()),
         (session.provider, &details.last_reply),
-        (session.verdict.name(), &evidence),
+        (session.verdict().into(), &evidence),
     ];
     let parts = parts
         .into_iter()
         .chain(problems)
-        .chain([("runs", session.resume_cmd.as_str())]);
+        .chain([("runs", session.command.as_str())]);
     let line = |(label, part): (&str, &str)| {
         format!(
             "{} {}\n",

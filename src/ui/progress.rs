@@ -3,16 +3,22 @@
 use console::Term;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::outcome::state_label;
+use super::outcome::{agent_column, state_label};
 use super::{Ui, cell, clip};
-use crate::session::Session;
-use crate::text;
+use crate::model::Session;
+use crate::system::text;
 use crate::verify::report::Finding;
 
 pub struct Line<'a> {
     pub session: &'a Session,
-    /// How it stands, or a word for what it is doing.
-    pub stage: Result<&'a Finding, &'static str>,
+    pub stage: Stage<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage<'a> {
+    Queued,
+    Starting,
+    Settled(&'a Finding),
 }
 
 pub struct Progress<'a> {
@@ -36,17 +42,20 @@ impl<'a> Progress<'a> {
 
     pub fn update<'l>(&mut self, lines: impl Iterator<Item = Line<'l>>) {
         let count = self.shown.len();
+        let lines: Vec<_> = lines.collect();
+        let agent = agent_column(lines.iter().map(|line| line.session.provider));
         let mut last_begun = 0;
-        for (index, (line, shown)) in lines.zip(&mut self.shown).enumerate() {
+        for (index, (line, shown)) in lines.into_iter().zip(&mut self.shown).enumerate() {
+            let doing = |doing| {
+                console::style(format!("· {doing:15}"))
+                    .for_stderr()
+                    .dim()
+                    .to_string()
+            };
             let (label, detail) = match line.stage {
-                Ok(finding) => (state_label(finding.state), finding.detail.as_str()),
-                Err(doing) => (
-                    console::style(format!("· {doing:15}"))
-                        .for_stderr()
-                        .dim()
-                        .to_string(),
-                    "",
-                ),
+                Stage::Queued => (doing("queued"), ""),
+                Stage::Starting => (doing("starting"), ""),
+                Stage::Settled(finding) => (state_label(finding.state), finding.detail.as_str()),
             };
             let (provider, name) = (
                 line.session.provider,
@@ -58,14 +67,14 @@ impl<'a> Progress<'a> {
                 name
             };
             let text = format!(
-                "[{}/{count}] {label} {provider:7} {name}  {}",
+                "[{}/{count}] {label} {provider:agent$} {name}  {}",
                 index + 1,
                 text::one_line(detail)
             );
-            let is_queued = line.stage == Err("queued");
+            let is_queued = line.stage == Stage::Queued;
             last_begun = if is_queued { last_begun } else { index };
             if text != *shown && !is_queued {
-                match self.live.is_none() && line.stage.is_ok() {
+                match self.live.is_none() && line.stage != Stage::Starting {
                     true => self.ui.line(text.trim_end()),
                     false => self.ui.log(text.trim_end()),
                 }

@@ -1,16 +1,16 @@
 //! The lines that say what a discovery found.
 
 use super::Ui;
-use crate::confidence::Level;
-use crate::plan::Plan;
+use crate::model::{Level, Summary};
 
-pub fn show(ui: &Ui, plan: &Plan) {
-    ui.field("boot time", &plan.boot_time_human);
-    ui.field("cluster mode", plan.mode.name());
-    if !plan.anchor_mtime_human.is_empty() {
-        ui.field("anchor mtime", &plan.anchor_mtime_human);
+pub fn show(ui: &Ui, summary: &Summary, count: usize, maybe: usize) {
+    let confidence = &summary.confidence;
+    ui.field("boot time", &summary.boot.time.local());
+    ui.field("cluster mode", confidence.mode.into());
+    if let Some(anchor) = confidence.anchor {
+        ui.field("anchor mtime", &anchor.local());
     }
-    let (count, scanned) = (plan.sessions.len(), plan.total_candidates_scanned);
+    let scanned = summary.scanned;
     ui.field(
         "matched",
         &format!("{count} session(s)  (from {scanned} recent candidates)"),
@@ -19,15 +19,15 @@ pub fn show(ui: &Ui, plan: &Plan) {
         "confidence",
         &format!(
             "{}  ({})",
-            plan.confidence.name(),
-            plan.confidence_reasons.join(", ")
+            <&str>::from(confidence.level),
+            confidence.reasons.join(", ")
         ),
     );
     let skipped = [
-        (plan.skipped_running, "already-running", "--force-reopen"),
-        (plan.skipped_ntm, "ntm", "--include-ntm"),
-        (plan.skipped_subagents, "subagent", "--include-subagents"),
-        (plan.skipped_headless, "headless", "--include-headless"),
+        (summary.skipped_running, "already-running", "--force-reopen"),
+        (summary.skipped_ntm, "ntm", "--include-ntm"),
+        (summary.skipped_subagents, "subagent", "--include-subagents"),
+        (summary.skipped_headless, "headless", "--include-headless"),
     ];
     for (count, kind, flag) in skipped.into_iter().filter(|(count, ..)| *count > 0) {
         ui.field(
@@ -35,36 +35,33 @@ pub fn show(ui: &Ui, plan: &Plan) {
             &format!("{count} {kind} session(s)  ({flag} to include)"),
         );
     }
-    if !plan.maybe.is_empty() {
+    if maybe > 0 {
         ui.field(
             "maybe",
-            &format!(
-                "{} more may have been open  (pfr list, pfr --pick)",
-                plan.maybe.len()
-            ),
+            &format!("{} more may have been open  (pfr list, pfr --pick)", maybe),
         );
     }
-    if plan.confidence == Level::Low && count > 0 {
+    if confidence.level == Level::Low && count > 0 {
         ui.warn("low confidence that these were lost: look them over before opening them");
     }
 }
 
 /// The one line for when there is nothing to offer.
-pub fn nothing_lost(plan: &Plan) -> String {
-    let start = match plan.is_partial {
+pub fn nothing_lost(summary: &Summary, is_all_open: bool, maybe: usize) -> String {
+    let start = match summary.is_partial {
         true => "No lost session was found, but pfr could not check everything",
-        false if !plan.running.is_empty() => "The plan has nothing left to open",
+        false if is_all_open => "The plan has nothing left to open",
         false => "Nothing was lost",
     };
     let mut notes = Vec::new();
-    if plan.skipped_running > 0 {
+    if summary.skipped_running > 0 {
         notes.push(format!(
             "{} already-running session(s)",
-            plan.skipped_running
+            summary.skipped_running
         ));
     }
-    if !plan.maybe.is_empty() {
-        notes.push(format!("{} maybe: see pfr list", plan.maybe.len()));
+    if maybe > 0 {
+        notes.push(format!("{} maybe: see pfr list", maybe));
     }
     match notes.is_empty() {
         true => format!("{start}."),

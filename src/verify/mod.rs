@@ -1,33 +1,17 @@
-//! Follows one launched session until its agent's own signs show how it stands.
+//! From what is seen of a launched agent to how it stands. `open::follow` does the looking.
 
-mod question;
 pub mod report;
-mod screen;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use self::question::Answerer;
 use self::report::{Finding, State};
-use self::screen::Screen;
-use crate::agent::dialogs::{Dialog, Kind};
-use crate::agent::{self, Readiness, login};
-use crate::attempt::{Attempt, Outcome, Receipt, Stage, Subject};
-use crate::session::Session;
-use crate::settings::ResumeDialog;
-use crate::system::machine::Machine;
-use crate::terminal::{Handle, Terminal};
+use crate::agent::Readiness;
+use crate::agent::dialogs::Dialog;
 
 /// An agent can call itself idle for a moment before it raises a question.
-const STEADY: Duration = Duration::from_millis(400);
+pub const STEADY: Duration = Duration::from_millis(400);
 /// With no sign by now, it is probably at a dialog, and stops holding up the others.
-const SILENCE: Duration = Duration::from_secs(5);
-const MOST_RUNS: u32 = 3;
-const PASSING_FAILURES: [&str; 4] = [
-    "database is locked",
-    "temporarily unavailable",
-    "text file busy",
-    "has an active writer",
-];
+pub const SILENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Phase {
@@ -40,256 +24,159 @@ pub enum Phase {
     Done,
 }
 
-pub struct Follower {
-    pub attempt: Attempt,
-    pub handle: Handle,
-    /// How it stands, or would be reported if time ran out now.
-    pub finding: Finding,
-    pub phase: Phase,
-    shows_login: bool,
-    /// The last time that anything was seen to happen.
-    pub progressed: Instant,
-    subject: Subject,
-    began: Instant,
-    receipt: Option<Receipt>,
-    sign: Option<(Readiness, Instant)>,
-    screen: Screen,
-    answerer: Answerer,
-}
-
-impl Follower {
-    pub fn new(attempt: Attempt, handle: Handle, subject: Subject, policy: ResumeDialog) -> Self {
-        Self {
-            attempt,
-            handle,
-            finding: Finding::new(State::NotStarted, "its tab has not reported back"),
-            phase: Phase::Starting,
-            shows_login: false,
-            progressed: Instant::now(),
-            subject,
-            began: Instant::now(),
-            receipt: None,
-            sign: None,
-            screen: Screen::default(),
-            answerer: Answerer::new(policy),
+impl Phase {
+    /// For one that has given no sign for this long.
+    pub fn after_silence(age: Duration) -> Self {
+        if age < SILENCE {
+            Self::Starting
+        } else {
+            Self::Unsure
         }
     }
+}
 
-    /// By its screen, or by its agent's answer.
-    pub fn is_logged_out(&self) -> bool {
-        self.shows_login || self.attempt.is_logged_out() == Some(true)
-    }
+/// One look at an agent that is running.
+pub struct Observation<'a> {
+    pub age: Duration,
+    pub readiness: Readiness,
+    /// How long `readiness` has been as it is.
+    pub steady_for: Duration,
+    pub screen: Screen,
+    pub dialog: Option<&'a Dialog>,
+    /// Two reads of the screen in a row showed that dialog.
+    pub is_dialog_confirmed: bool,
+    pub is_logged_out: bool,
+    pub awaits_login: bool,
+    /// pfr has sent keys to the resume question, which may yet take effect.
+    pub is_answering: bool,
+}
 
-    pub fn has_asked_login(&self) -> bool {
-        self.subject.asks_login
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Screen {
+    Unreadable,
+    Blank,
+    UnchangedFor(Duration),
+}
 
-    /// Whether the answer about its account's login is still to come.
-    pub fn awaits_login(&self) -> bool {
-        let Some(receipt) = self.receipt.as_ref().filter(|_| self.subject.asks_login) else {
-            return false;
-        };
-        let is_overdue = receipt.seconds_running() > login::PATIENCE.as_secs_f64() + 1.0;
-        matches!(receipt.stage, Stage::Started(_))
-            && !is_overdue
-            && self.attempt.is_logged_out().is_none()
-    }
-
-    pub fn poll(&mut self, session: &Session, terminal: &dyn Terminal, machine: &Machine) {
-        let Some(receipt) = self.attempt.receipt() else {
-            self.phase = if self.began.elapsed() < SILENCE {
-                Phase::Starting
+pub fn step(seen: &Observation) -> (Phase, Finding) {
+    const LOG_IN: &str = "login: its account is not logged in; log in";
+    let waiting = |phase, detail: &str| (phase, Finding::new(State::Waiting, detail));
+    let answered = if seen.is_answering {
+        Phase::Unsure
+    } else {
+        Phase::Parked
+    };
+    let is_steady = seen.steady_for >= STEADY;
+    match (&seen.readiness, seen.dialog) {
+        (Readiness::Ready, _) if seen.is_logged_out => waiting(Phase::Parked, LOG_IN),
+        (Readiness::Ready, _) => {
+            let phase = if is_steady && !seen.awaits_login {
+                Phase::Done
             } else {
                 Phase::Unsure
             };
-            return;
-        };
-        if self.receipt.as_ref() != Some(&receipt) {
-            self.progressed = Instant::now();
+            (phase, Finding::new(State::Ready, ""))
         }
-        self.receipt = Some(receipt.clone());
-        let tab_is_open = receipt.tab.is_none_or(|tab| tab.is_alive());
-        (self.phase, self.finding) = match &receipt.stage {
-            Stage::Refused(why) => (Phase::Done, Finding::new(State::NotStarted, why)),
-            Stage::Exited { status, after } => {
-                self.after_exit(*status, *after, receipt.runs, terminal)
-            }
-            Stage::Entered if !tab_is_open => (
-                Phase::Done,
-                Finding::new(State::NotStarted, "its tab closed during shell start-up"),
-            ),
-            Stage::Started(_) if !tab_is_open => (
-                Phase::Done,
-                Finding::new(State::Exited, "its tab was closed"),
-            ),
-            Stage::Entered => {
-                let phase = if self.began.elapsed() < SILENCE {
-                    Phase::Starting
-                } else {
-                    Phase::Unsure
-                };
-                let detail = "stuck in shell start-up: answer it in the tab, or mend the rc file and close the tab";
-                (phase, Finding::new(State::NotStarted, detail))
-            }
-            Stage::Started(_) if self.phase == Phase::Done => return,
-            Stage::Started(_) => {
-                let age =
-                    Duration::try_from_secs_f64(receipt.seconds_running()).unwrap_or_default();
-                self.while_running(session, age, terminal, machine)
-            }
-        };
-    }
-
-    fn after_exit(
-        &mut self,
-        status: i32,
-        after: f64,
-        run: u32,
-        terminal: &dyn Terminal,
-    ) -> (Phase, Finding) {
-        if self.attempt.outcome() == Some(Outcome::Again(run))
-            || (self.phase == Phase::Done && self.finding.state == State::Exited)
-        {
-            return (self.phase, self.finding.clone());
+        (Readiness::Asking(what), _) => waiting(Phase::Parked, &format!("{what}: answer it")),
+        (_, Some(dialog)) if seen.is_dialog_confirmed => {
+            waiting(answered, &format!("{}: {}", dialog.name, dialog.advice))
         }
-        self.screen.read(terminal, &self.handle);
-        let lines = self.screen.last_lines(6);
-        let said = lines
-            .last()
-            .map(|line| format!(": {line}"))
-            .unwrap_or_default();
-        let finding = Finding::new(State::Exited, format!("exited with status {status}{said}"));
-        let may_pass = match self.screen.text() {
-            Some(_) => PASSING_FAILURES
-                .iter()
-                .any(|words| lines.concat().to_lowercase().contains(words)),
-            // The cause cannot be seen, and one more try in the same tab costs nothing.
-            None => status == 1 && run == 1 && after < 2.0,
-        };
-        if status != 0
-            && may_pass
-            && run < MOST_RUNS
-            && self
-                .attempt
-                .outcome()
-                .is_none_or(|outcome| matches!(outcome, Outcome::Again(_)))
-        {
-            self.attempt.conclude(Outcome::Again(run));
-            self.sign = None;
-            return (Phase::Starting, finding);
+        (Readiness::AtResumeQuestion, _) if is_steady && seen.screen == Screen::Unreadable => {
+            waiting(
+                answered,
+                "dialog open, probably the resume question: answer it",
+            )
         }
-        if self.attempt.outcome() != Some(Outcome::Verified) {
-            self.attempt.conclude(Outcome::Unverified);
+        (Readiness::AtResumeQuestion, _) => {
+            let phase = if seen.steady_for < SILENCE {
+                Phase::Unsure
+            } else {
+                Phase::Parked
+            };
+            waiting(phase, "dialog open: answer it")
         }
-        (Phase::Done, finding)
-    }
-
-    fn while_running(
-        &mut self,
-        session: &Session,
-        age: Duration,
-        terminal: &dyn Terminal,
-        machine: &Machine,
-    ) -> (Phase, Finding) {
-        let agent = agent::of(session);
-        let readiness = agent.readiness(session, &self.subject.baseline, machine);
-        let since = match &self.sign {
-            Some((known, since)) if *known == readiness => *since,
-            _ => {
-                self.progressed = Instant::now();
-                self.progressed
-            }
-        };
-        self.sign = Some((readiness.clone(), since));
-        let is_steady = since.elapsed() >= STEADY;
-        let is_last_look = is_steady && readiness == Readiness::Ready && !self.awaits_login();
-        if is_last_look || (is_steady && self.screen.is_due()) {
-            self.screen.read(terminal, &self.handle);
-            // A screen that never rests is no reason to wait for ever.
-            if self.screen.unchanged_for().is_zero() && age < 12 * SILENCE {
-                self.progressed = Instant::now();
-            }
-        }
-
-        let dialog = self.screen.dialog(agent.spec().dialogs);
-        let asks_login = dialog.is_some_and(|dialog| dialog.kind == Kind::Login);
-        let is_sure = self.screen.is_confirmed(agent.spec().dialogs) || is_last_look;
-        self.shows_login = asks_login && is_sure;
-        let waiting = |phase, detail: &str| (phase, Finding::new(State::Waiting, detail));
-        let unsure = if age < SILENCE {
-            Phase::Starting
-        } else {
-            Phase::Unsure
-        };
-        match (&readiness, dialog) {
-            (Readiness::Ready, _) if self.is_logged_out() => {
-                waiting(Phase::Parked, "login: its account is not logged in; log in")
-            }
-            (Readiness::Ready, _) => (
-                if is_last_look {
-                    Phase::Done
-                } else {
-                    Phase::Unsure
-                },
-                Finding::new(State::Ready, self.answerer.note()),
-            ),
-            (Readiness::Asking(what), _) => waiting(Phase::Parked, &format!("{what}: answer it")),
-            (_, Some(dialog)) if is_sure => {
-                let is_answering =
-                    self.answerer
-                        .answer(dialog, &mut self.screen, terminal, &self.handle);
-                waiting(
-                    if is_answering {
-                        Phase::Unsure
-                    } else {
-                        Phase::Parked
-                    },
-                    &describe(dialog),
-                )
-            }
-            (Readiness::AtResumeQuestion, _) if is_steady && self.screen.text().is_none() => {
-                let is_answering = self.answerer.escape(terminal, &self.handle);
-                waiting(
-                    if is_answering {
-                        Phase::Unsure
-                    } else {
-                        Phase::Parked
-                    },
-                    "dialog open, probably the resume question: answer it",
-                )
-            }
-            (Readiness::AtResumeQuestion, _) => waiting(
-                if since.elapsed() < SILENCE {
-                    Phase::Unsure
-                } else {
-                    Phase::Parked
-                },
-                "dialog open: answer it",
-            ),
-            _ if self.is_logged_out() && age >= SILENCE => {
-                waiting(Phase::Parked, "login: its account is not logged in; log in")
-            }
-            (Readiness::NotYet, _) | (_, Some(_)) => waiting(
-                unsure,
-                "alive but not ready, so probably at a dialog: look at its tab",
-            ),
-            (Readiness::Untold, None) => {
-                let is_up = match self.screen.text() {
-                    Some(text) if !text.trim().is_empty() => {
-                        age >= SILENCE / 2 && self.screen.unchanged_for() >= 4 * STEADY
-                    }
-                    Some(_) => age >= 3 * SILENCE,
-                    None => age >= SILENCE,
-                };
-                (
-                    if is_up { Phase::Done } else { unsure },
-                    Finding::new(State::Running, "alive; it gives no sign of readiness"),
-                )
-            }
+        _ if seen.is_logged_out && seen.age >= SILENCE => waiting(Phase::Parked, LOG_IN),
+        (Readiness::NotYet, _) | (_, Some(_)) => waiting(
+            Phase::after_silence(seen.age),
+            "alive but not ready, so probably at a dialog: look at its tab",
+        ),
+        (Readiness::Untold, None) => {
+            let is_up = match seen.screen {
+                Screen::UnchangedFor(still) => seen.age >= SILENCE / 2 && still >= 4 * STEADY,
+                Screen::Blank => seen.age >= 3 * SILENCE,
+                Screen::Unreadable => seen.age >= SILENCE,
+            };
+            let phase = if is_up {
+                Phase::Done
+            } else {
+                Phase::after_silence(seen.age)
+            };
+            (
+                phase,
+                Finding::new(State::Running, "alive; it gives no sign of readiness"),
+            )
         }
     }
 }
 
-fn describe(dialog: &Dialog) -> String {
-    format!("{}: {}", dialog.name, dialog.advice)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sign_counts_once_it_is_steady_and_silence_once_it_is_long() {
+        let cases = [
+            (Readiness::Ready, 100, false, Phase::Unsure, State::Ready),
+            (Readiness::Ready, 500, false, Phase::Done, State::Ready),
+            (Readiness::Ready, 500, true, Phase::Parked, State::Waiting),
+            (
+                Readiness::NotYet,
+                500,
+                false,
+                Phase::Starting,
+                State::Waiting,
+            ),
+            (
+                Readiness::NotYet,
+                6000,
+                false,
+                Phase::Unsure,
+                State::Waiting,
+            ),
+            (
+                Readiness::AtResumeQuestion,
+                500,
+                false,
+                Phase::Parked,
+                State::Waiting,
+            ),
+            (
+                Readiness::Untold,
+                500,
+                false,
+                Phase::Starting,
+                State::Running,
+            ),
+            (Readiness::Untold, 6000, false, Phase::Done, State::Running),
+        ];
+        for (readiness, milliseconds, is_logged_out, phase, state) in cases {
+            let age = Duration::from_millis(milliseconds);
+            let (found, finding) = step(&Observation {
+                age,
+                readiness: readiness.clone(),
+                steady_for: age,
+                screen: Screen::Unreadable,
+                dialog: None,
+                is_dialog_confirmed: false,
+                is_logged_out,
+                awaits_login: false,
+                is_answering: false,
+            });
+            assert_eq!(
+                (found, finding.state),
+                (phase, state),
+                "{readiness:?} for {age:?}"
+            );
+        }
+    }
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::session::{Session, SessionId};
-use crate::system::{files, now};
-use crate::text;
+use crate::model::{Moment, Session, SessionId};
+use crate::system::files;
+use crate::system::text;
 
 /// In the order of the final table: what needs the user comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -74,7 +74,7 @@ impl Entry {
     pub fn new(session: &Session, finding: &Finding) -> Self {
         Self {
             provider: session.provider,
-            session_id: session.id.clone(),
+            session_id: session.id().clone(),
             cwd: session.details.cwd.clone(),
             title: session.name().into(),
             tab: String::new(),
@@ -106,7 +106,7 @@ impl Report {
         let unverified = sessions.iter().filter(|entry| !entry.verified);
         Self {
             schema_version: 1,
-            created_at: text::rfc3339(now()),
+            created_at: Moment::now().rfc3339(),
             driver,
             open_mode: if windows { "window" } else { "tab" },
             requested: sessions.len(),

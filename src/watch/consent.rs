@@ -6,8 +6,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::check::Check;
-use crate::settings::Settings;
+use crate::cli::Settings;
+use crate::model::Check;
 use crate::system::files;
 use crate::terminal::Consent;
 

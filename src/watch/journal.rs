@@ -5,8 +5,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::system::{files, now};
-use crate::text;
+use crate::model::Moment;
+use crate::system::files;
+use crate::system::text;
 
 const SIZE_LIMIT: u64 = 128 << 10;
 
@@ -39,7 +40,7 @@ impl Journal {
     pub fn record(&self, message: &str) -> String {
         let line = format!(
             "{} {}\n",
-            text::local_time(now()),
+            Moment::now().local(),
             text::excerpt(message, 1000)
         );
         if fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() > SIZE_LIMIT) {

@@ -2,26 +2,28 @@
 
 mod consent;
 mod journal;
+pub mod notify;
 mod pulse;
 mod revive;
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
 use self::journal::Journal;
+use self::notify::Announced;
 use self::pulse::Pulse;
 use self::revive::Reviver;
 use crate::agent;
-use crate::check::Check;
-use crate::discover::{self, Discovery, Found, Scope};
-use crate::evidence::Witness;
-use crate::notify::{self, Announced};
-use crate::session::Verdict;
-use crate::settings::Settings;
-use crate::system::{Time, files, interrupt};
+use crate::cli::Settings;
+use crate::cluster::{self, Outcome};
+use crate::discover::{self, Discovery, Observer};
+use crate::model::{Check, Key, Moment, Session, Verdict};
+use crate::system::{files, interrupt};
 
 const TICK: Duration = Duration::from_secs(2);
 /// A notification can fail at login, before the desktop is up.
@@ -29,11 +31,9 @@ const RETRY: Duration = Duration::from_secs(60);
 const FULL_LOOK: Duration = Duration::from_secs(900);
 /// A loss takes its sessions within this, so the verdict waits as long.
 const SETTLE: Duration = Duration::from_secs(1);
-/// Codex writes its log in batches, about ten seconds apart.
-const LOG_LAG: Time = 15.0;
 
 pub fn run(settings: &Settings, revive: bool) -> Result<()> {
-    let _lock = claim(settings)?;
+    let _lock = lock(settings)?;
     let mut journal = Journal::new(&settings.state_dir);
     let mut reviver = revive.then(Reviver::default);
     journal.note(if revive {
@@ -45,85 +45,104 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
     if revive {
         consent::ask(settings);
     }
-    let mut is_first = true;
+    let program = identity(&settings.program);
+    let (mut alive_at, mut planned) = (None, Vec::new());
     while !interrupt::is_requested() {
-        let is_paused = || pause_file(settings).exists();
-        let mut look = |just_watched| {
-            let discovery = look(settings, just_watched, &mut journal);
-            if let Some(reviver) = &mut reviver {
-                reviver.observe(&discovery, is_paused(), &mut journal);
-            }
-            discovery
-        };
         // At once, before a sweep; and again when it is clear what went together.
-        if !is_first {
-            look(true);
+        if alive_at.is_some() {
+            alive_at = Some(look(settings, alive_at, &mut journal).machine.now);
             std::thread::sleep(SETTLE);
         }
-        let discovery = look(!is_first);
-        is_first = false;
+        let discovery = look(settings, alive_at, &mut journal);
+        let outcome = cluster::judge(&discovery.evidence());
+        alive_at = Some(discovery.machine.now);
 
-        if reviver
-            .as_mut()
-            .is_some_and(|reviver| reviver.act(settings, &discovery, &mut journal))
-        {
-            continue;
+        let is_paused = pause_file(settings).exists();
+        if let Some(reviver) = reviver.as_mut().filter(|_| !discovery.is_blind) {
+            reviver.observe(&discovery, is_paused, &journal);
+            if reviver.act(&discovery, &outcome, &journal) {
+                continue;
+            }
         }
-        let is_waiting =
-            reviver.as_ref().is_some_and(Reviver::is_waiting) || may_yet_show_a_quit(&discovery);
-        let patience = if is_waiting {
+        let patience = if reviver.as_ref().is_some_and(Reviver::is_waiting)
+            || may_yet_show_a_quit(&discovery, &outcome)
+        {
             TICK
-        } else if is_paused() || !announce(settings, &discovery, &mut journal) {
+        } else if is_paused
+            || discovery.is_blind
+            || !announce(&discovery, &outcome, &mut planned, &mut journal)
+        {
             RETRY
         } else {
             FULL_LOOK
         };
-        let (mut pulse, start) = (Pulse::of(discovery, &settings.home), Instant::now());
-        while start.elapsed() < patience && !pulse.has_changed(settings) {
+        let (mut pulse, start) = (Pulse::of(discovery), Instant::now());
+        while start.elapsed() < patience {
+            let now = Moment::now();
+            if pulse.has_changed(settings) {
+                break;
+            }
+            alive_at = Some(now);
+            if identity(&settings.program).is_some_and(|now| Some(now) != program) {
+                journal.note_once("pfr has been replaced; restarting");
+                let error = std::process::Command::new(&settings.program)
+                    .args(std::env::args_os().skip(1))
+                    .exec();
+                journal.note_once(&format!("could not restart: {error}"));
+            }
             std::thread::sleep(TICK);
         }
     }
     Ok(())
 }
 
-fn look(settings: &Settings, just_watched: bool, journal: &mut Journal) -> Discovery {
-    let discovery = discover::look(
-        settings,
-        Scope {
-            just_watched,
-            ..Scope::default()
-        },
-    );
-    let unsaved = discover::remember(settings, &discovery, Some(Witness::Watcher))
-        .err()
-        .map(|error| format!("the evidence is not saved: {error:#}"));
+/// An upgrade renames a new file into place.
+fn identity(program: &Path) -> Option<(u64, i64)> {
+    fs::metadata(program)
+        .ok()
+        .map(|metadata| (metadata.ino(), metadata.mtime()))
+}
+
+fn look<'a>(
+    settings: &'a Settings,
+    alive_at: Option<Moment>,
+    journal: &mut Journal,
+) -> Discovery<'a> {
+    let discovery =
+        discover::begin(settings, settings.machine(), &[]).finish(Observer::Watcher(alive_at));
     discovery
         .warnings
         .iter()
-        .chain(&unsaved)
         .for_each(|warning| journal.note_once(warning));
     discovery
 }
 
 /// A daemon holds a session that was quit just as one whose terminal died, until its log catches up.
-fn may_yet_show_a_quit(discovery: &Discovery) -> bool {
-    let is_unsure = |lost: &Found| {
-        let is_recent = lost
-            .ruling
-            .ending()
-            .is_some_and(|ending| (discovery.machine.now - ending.by).abs() < LOG_LAG);
-        is_recent && agent::of(&lost.session).is_held(&lost.session)
+fn may_yet_show_a_quit(discovery: &Discovery, outcome: &Outcome) -> bool {
+    let is_unsure = |session: &Session| {
+        let (agent, run) = (
+            agent::of(session),
+            discovery
+                .history(&session.key())
+                .map(|history| history.latest()),
+        );
+        run.is_some_and(|run| (discovery.machine.now - run.until()).abs() < agent.report_delay())
+            && agent.is_held(&session.account, session.id())
     };
-    let mut lost = discovery.with(Verdict::Lost).peekable();
-    lost.peek().is_some() && lost.all(is_unsure)
+    let lost = discovery.judged(outcome, |_, judged| {
+        judged.reason.verdict() == Verdict::Lost
+    });
+    !lost.is_empty() && lost.iter().all(is_unsure)
 }
 
 /// Returns whether the user now knows all there is to know.
-fn announce(settings: &Settings, discovery: &Discovery, journal: &mut Journal) -> bool {
-    if discovery.machine.is_blind() {
-        return false;
-    }
-    match notify::announce(settings, discovery) {
+fn announce(
+    discovery: &Discovery,
+    outcome: &Outcome,
+    planned: &mut Vec<Key>,
+    journal: &mut Journal,
+) -> bool {
+    match notify::announce(discovery, outcome, planned) {
         Ok(Announced::NothingNew) => {}
         Ok(Announced::Sessions(count)) => {
             journal.note(&format!("notified: {count} session(s) lost"))
@@ -171,7 +190,7 @@ pub fn checks(settings: &Settings) -> Vec<Check> {
         .collect()
 }
 
-fn claim(settings: &Settings) -> Result<File> {
+fn lock(settings: &Settings) -> Result<File> {
     let file = files::append_to(&lock_file(settings))?;
     // The doctor's probe holds the lock for an instant.
     if !files::lock_within(&file, Duration::from_millis(300)) {

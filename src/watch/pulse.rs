@@ -4,26 +4,27 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::agent::{AGENTS, processes};
-use crate::discover::{Discovery, Surveyed};
-use crate::evidence::Sign;
-use crate::session::SessionId;
-use crate::settings::Settings;
+use crate::agent::{AGENTS, Agent, processes};
+use crate::cli::Settings;
+use crate::discover::Discovery;
+use crate::model::{Account, Moment, ProcessId, SessionId};
 use crate::system::machine::Machine;
-use crate::system::process::ProcessId;
-use crate::system::{files, now};
+use crate::system::{files, process};
 
 /// A change that adds or removes no marker and ends no process is noticed within this.
-const CENSUS: Duration = Duration::from_secs(60);
+const RECOUNT: Duration = Duration::from_secs(60);
+
+type Accounts = Vec<(&'static dyn Agent, Arc<Account>)>;
 
 pub struct Pulse {
-    accounts: Vec<Surveyed>,
+    accounts: Accounts,
     processes: Vec<ProcessId>,
     /// By names, not times: an agent rewrites its marker at every turn.
     markers: Vec<(PathBuf, BTreeSet<OsString>)>,
-    census: Census,
+    running: Running,
     counted: Instant,
     /// Something came or went while the discovery was under way.
     is_stale: bool,
@@ -31,31 +32,36 @@ pub struct Pulse {
 
 /// The agents' processes, and the sessions that their markers have as open.
 #[derive(PartialEq)]
-struct Census(Vec<ProcessId>, BTreeSet<SessionId>);
+struct Running(Vec<ProcessId>, BTreeSet<SessionId>);
 
 impl Pulse {
-    pub fn of(discovery: Discovery, home: &Path) -> Self {
-        let Discovery {
-            machine,
-            accounts,
-            found,
-            ..
-        } = discovery;
-        let census = Census::take(&accounts, &machine);
-        let by_marker = found.iter().filter_map(|found| found.case.trace.process);
-        let others = by_marker.filter(|process| !census.0.contains(process));
-        // An agent that has never run has no account yet.
-        let defaults = AGENTS
+    pub fn of(discovery: Discovery) -> Self {
+        let accounts: Accounts = discovery
+            .surveys
             .iter()
-            .map(|agent| (agent.spec(), home.join(agent.spec().folder)));
+            .map(|survey| (survey.agent, survey.account.clone()))
+            .collect();
+        let running = Running::count(&accounts, &discovery.machine);
+        let open = discovery
+            .histories
+            .iter()
+            .map(|history| history.latest())
+            .filter(|run| run.is_open());
+        // An agent that has never run has no account yet.
+        let defaults = AGENTS.iter().map(|agent| {
+            (
+                agent.spec(),
+                discovery.settings.home.join(agent.spec().folder),
+            )
+        });
         let known = accounts
             .iter()
-            .map(|one| (one.agent.spec(), one.account.folder.clone()));
+            .map(|(agent, account)| (agent.spec(), account.folder.clone()));
         let folders: BTreeSet<_> = known
             .chain(defaults)
             .filter_map(|(spec, folder)| Some(folder.join(spec.markers?)))
             .collect();
-        let just_now = machine.now..now();
+        let just_now = discovery.machine.now..Moment::now();
         Self {
             is_stale: folders
                 .iter()
@@ -65,20 +71,24 @@ impl Pulse {
                 .into_iter()
                 .map(|folder| (folder.clone(), names(&folder)))
                 .collect(),
-            processes: others.chain(census.0.iter().copied()).collect(),
+            processes: open
+                .filter_map(|run| run.process)
+                .filter(|it| !running.0.contains(it))
+                .chain(running.0.iter().copied())
+                .collect(),
             counted: Instant::now(),
-            census,
+            running,
             accounts,
         }
     }
 
     pub fn has_changed(&mut self, settings: &Settings) -> bool {
-        if self.counted.elapsed() >= CENSUS {
+        if self.counted.elapsed() >= RECOUNT {
             self.counted = Instant::now();
-            self.is_stale |= Census::take(&self.accounts, &settings.machine()) != self.census;
+            self.is_stale |= Running::count(&self.accounts, &settings.machine()) != self.running;
         }
         self.is_stale
-            || !self.processes.iter().all(|process| process.is_alive())
+            || !self.processes.iter().copied().all(process::is_alive)
             || self
                 .markers
                 .iter()
@@ -86,20 +96,19 @@ impl Pulse {
     }
 }
 
-impl Census {
-    fn take(accounts: &[Surveyed], machine: &Machine) -> Self {
+impl Running {
+    fn count(accounts: &Accounts, machine: &Machine) -> Self {
         let running = AGENTS
             .iter()
             .flat_map(|agent| processes::running(agent.spec(), machine));
         let mut processes: Vec<_> = running.filter_map(|found| Some(found.status?.id)).collect();
         processes.sort_by_key(|process| process.pid);
-        let traces = accounts
+        let runs = accounts
             .iter()
-            .flat_map(|one| one.agent.markers(&one.account, machine).traces);
+            .flat_map(|(agent, account)| agent.markers(account, machine).runs);
         Self(
             processes,
-            traces
-                .filter(|(_, trace)| trace.sign == Sign::Open)
+            runs.filter(|(_, run)| run.is_open())
                 .map(|(id, _)| id)
                 .collect(),
         )

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::journal::Journal;
-use crate::discover::{self, Discovery, Found};
-use crate::evidence::{How, Memory};
-use crate::launcher::Launchers;
-use crate::session::{Session, SessionId, Verdict};
-use crate::settings::Settings;
-use crate::system::{MACOS, Time, child};
+use super::notify;
+use crate::cli::Settings;
+use crate::cluster::Outcome;
+use crate::cluster::merge::{self, News};
+use crate::discover::{Discovery, Found};
+use crate::model::{Choice, History, How, Key, Moment, Reason, Run, Session};
+use crate::open;
+use crate::open::command::Launchers;
+use crate::system::{MACOS, child, process};
 use crate::ui::Ui;
-use crate::{agent, notify, open};
 
 const MOST_DEATHS: usize = 3;
 const MEMORY: Duration = Duration::from_secs(600);
@@ -21,13 +23,13 @@ const BACK_OFF: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Reviver {
-    /// The time of the first look. What died before it is for the user to decide.
-    began: Option<Time>,
-    /// The sessions that were running at the last look.
-    running: Vec<SessionId>,
-    deaths: HashMap<SessionId, Vec<Instant>>,
+    /// The time of the first look. What had ended by then is for the user to decide.
+    began: Option<Moment>,
+    /// For each session, the start of the last run whose end has been dealt with.
+    handled: HashMap<Key, Option<Moment>>,
+    deaths: HashMap<Key, Vec<Instant>>,
     /// When each dead session is to be reopened.
-    due: HashMap<SessionId, Instant>,
+    due: HashMap<Key, Instant>,
 }
 
 impl Reviver {
@@ -35,37 +37,21 @@ impl Reviver {
         !self.due.is_empty()
     }
 
-    /// Notes which sessions have gone since the last look, and what is to become of each.
-    pub fn observe(&mut self, discovery: &Discovery, is_paused: bool, journal: &mut Journal) {
-        if discovery.machine.is_blind() {
-            return;
-        }
-        let wanted = || discovery.found.iter().filter(|found| found.is_wanted);
-        let running = wanted()
-            .filter(|found| found.session.is_running)
-            .map(|found| found.session.id.clone());
-        let before = std::mem::replace(&mut self.running, running.collect());
-        let Some(since) = self.began else {
-            self.began = Some(discovery.machine.now);
-            return;
-        };
-        let was_running = |found: &&Found| {
-            let by_ledger = matches!(&found.case.memory, Some(Memory::Open { boot, .. }) if *boot == discovery.machine.boot.id);
-            // It can also have come and gone between two looks.
-            let is_new = found.case.memory.is_none() && found.case.trace.opened > Some(since);
-            before.contains(&found.session.id)
-                || (by_ledger && found.ruling.ending().is_some())
-                || (is_new && found.session.verdict == Verdict::Lost)
-        };
-        for found in wanted()
-            .filter(|found| !found.session.is_running)
-            .filter(was_running)
-        {
-            let session = &found.session;
-            match reason_to_leave(found, discovery).or(is_paused.then_some("the watcher is paused"))
-            {
-                Some(reason) => journal.note(&format!("left {} alone: {reason}", label(session))),
-                None => self.count_death(&session.id),
+    /// Notes which runs have ended since the last look, and what is to become of each.
+    pub fn observe(&mut self, discovery: &Discovery, is_paused: bool, journal: &Journal) {
+        let began = *self.began.get_or_insert(discovery.machine.now);
+        for (found, history) in discovery.found.iter().zip(&discovery.histories) {
+            let run = history.latest();
+            // One that pfr never saw open can have come and gone between two looks.
+            let was_running = run.seen_by.is_some() || run.started > Some(began);
+            let has_ended =
+                history.is_wanted && !run.is_open() && was_running && run.until() > began;
+            if !has_ended || self.handled.insert(found.key(), run.started) == Some(run.started) {
+                continue;
+            }
+            match reason_to_leave(found, history).or(is_paused.then_some("the watcher is paused")) {
+                Some(reason) => journal.note(&format!("left {} alone: {reason}", found.key())),
+                None => self.count_death(found.key()),
             }
         }
         if is_paused {
@@ -73,128 +59,117 @@ impl Reviver {
         }
     }
 
-    fn count_death(&mut self, id: &SessionId) {
+    fn count_death(&mut self, key: Key) {
         self.deaths.retain(|_, times| {
             times.retain(|time| time.elapsed() < MEMORY);
             !times.is_empty()
         });
-        if !self.due.contains_key(id) {
-            let deaths = self.deaths.entry(id.clone()).or_default();
-            deaths.push(Instant::now());
-            self.due.insert(
-                id.clone(),
-                Instant::now() + BACK_OFF * u32::from(deaths.len() == 2),
-            );
-        }
+        let deaths = self.deaths.entry(key.clone()).or_default();
+        deaths.push(Instant::now());
+        self.due.insert(
+            key,
+            Instant::now() + BACK_OFF * u32::from(deaths.len() == 2),
+        );
     }
 
     /// Reopens what is due. Returns whether it did anything, so that `discovery` is out of date.
-    pub fn act(
-        &mut self,
-        settings: &Settings,
-        discovery: &Discovery,
-        journal: &mut Journal,
-    ) -> bool {
+    pub fn act(&mut self, discovery: &Discovery, outcome: &Outcome, journal: &Journal) -> bool {
+        let settings = discovery.settings;
         let due: Vec<_> = self
             .due
             .extract_if(|_, time| *time <= Instant::now())
-            .map(|(id, _)| id)
+            .map(|(key, _)| key)
             .collect();
-        let mut sessions = Vec::new();
-        for found in discovery
-            .found
-            .iter()
-            .filter(|found| due.contains(&found.session.id))
-        {
-            let (session, name) = (&found.session, label(&found.session));
-            if session.is_running
-                || found
-                    .ruling
-                    .ending()
-                    .is_some_and(|ending| ending.is_deliberate())
+        let mut sessions = discovery.judged(outcome, |stored, _| {
+            due.iter().any(|key| key.id == stored.id)
+        });
+        sessions.retain(|session| {
+            let key = session.key();
+            let reason = if matches!(
+                session.reason,
+                Reason::Running | Reason::Quit | Reason::Forgotten
+            ) {
+                "the user has seen to it"
+            } else if discovery
+                .history(&key)
+                .is_some_and(|history| !has_its_tab(history.latest()))
             {
-                journal.note(&format!("left {name} alone: the user has seen to it"));
-            } else if !has_its_tab(found, discovery) {
-                journal.note(&format!("left {name} alone: its tab was closed"));
+                "its tab was closed"
             } else if is_shutting_down(settings) {
-                journal.note(&format!("left {name} alone: the machine is shutting down"));
+                "the machine is shutting down"
             } else if self
                 .deaths
-                .get(&session.id)
+                .get(&key)
                 .is_some_and(|deaths| deaths.len() >= MOST_DEATHS)
             {
-                give_up(settings, discovery, session, journal);
+                give_up(discovery, session, journal);
+                return false;
             } else if settings.driver().0.is_none() {
-                journal.note(&format!(
-                    "left {name} alone: there is no terminal to open it in"
-                ));
+                "there is no terminal to open it in"
             } else {
                 journal.note(&format!(
-                    "reviving {name}: it was killed, and its tab is still there"
+                    "reviving {key}: it was killed, and its tab is still there"
                 ));
-                sessions.push(session.clone());
-            }
-        }
-        if !sessions.is_empty() {
-            self.reopen(settings, sessions, journal);
-        }
-        !due.is_empty()
-    }
-
-    fn reopen(&mut self, settings: &Settings, mut sessions: Vec<Session>, journal: &mut Journal) {
-        let mut settings = settings.clone();
-        (
-            settings.opening.status_tab,
-            settings.opening.agent_mail,
-            settings.filter.running,
-        ) = (false, None, false);
-        settings.opening.terminal.unattended = true;
-        let launchers = Launchers::new(&settings);
-        sessions
-            .iter()
-            .for_each(|session| launchers.ask_about(session.provider));
-        launchers.prepare(&mut sessions);
-        // If one dies again before the next look, that is a death too.
-        self.running
-            .extend(sessions.iter().map(|session| session.id.clone()));
-        journal.note(
-            &match open::run(&settings, &launchers, &Ui::quiet(), sessions) {
+                return true;
+            };
+            journal.note(&format!("left {key} alone: {reason}"));
+            false
+        });
+        if let Some(driver) = settings.driver().0.filter(|_| !sessions.is_empty()) {
+            let mut settings = settings.clone();
+            (settings.opening.status_tab, settings.opening.agent_mail) = (false, None);
+            (
+                settings.filter.force_reopen,
+                settings.opening.terminal.unattended,
+            ) = (false, true);
+            let (launchers, ui) = (Launchers::new(&settings), Ui::quiet());
+            let opened = open::launch(
+                &settings,
+                &launchers,
+                &ui,
+                driver,
+                discovery,
+                launchers.offer(sessions),
+            );
+            journal.note(&match opened
+                .map(|opened| (opened.report(&settings), opened))
+                .map(|(report, opened)| opened.conclude(&report, &settings, &ui))
+            {
                 Ok(true) => "revived, and verified".into(),
                 Ok(false) => "not verified: see last-report.json".into(),
                 Err(error) => format!("could not revive: {error:#}"),
-            },
-        );
+            });
+        }
+        !due.is_empty()
     }
 }
 
-fn reason_to_leave(found: &Found, discovery: &Discovery) -> Option<&'static str> {
-    let own_sign = found.case.trace.sign.ending().map(|ending| ending.how);
-    let record = discovery.ledger.of(&found.session);
-    let tab_outlived_it = record.is_some_and(|record| {
-        record.tab != record.process && record.tab.is_some_and(|tab| tab.is_alive())
-    });
-    let Some(ending) = found.ruling.ending() else {
-        return Some("nothing shows that it crashed");
-    };
-    let left_its_lock = ending.at < ending.by && !agent::of(&found.session).is_held(&found.session);
-    match ending.how {
-        How::Quit | How::Forgotten => Some("it was quit"),
-        _ if !has_its_tab(found, discovery) => Some("its tab was closed"),
+fn reason_to_leave(found: &Found, history: &History) -> Option<&'static str> {
+    let run = history.latest();
+    let tab_outlived_it = run.tab != run.process && run.tab.is_some_and(process::is_alive);
+    let left_its_lock = found.reported == Some(How::HungUp)
+        && !found.agent.is_held(&found.account, &found.stored.id);
+    match (run.how(), merge::settled(run)) {
+        _ if run.elsewhere.is_some() => Some("it ran elsewhere"),
+        _ if run.choice == Some(Choice::Forgotten) => Some("it was forgotten"),
+        (_, Some(How::Quit)) => Some("it was quit"),
+        _ if !has_its_tab(run) => Some("its tab was closed"),
         // By its marker, or by the exit status that its tab's shell saw.
-        How::Killed if own_sign == Some(How::Killed) || ending.at == ending.by => None,
+        (Some(How::Died), _) => None,
         // No hang-up can have reached it in a tab that is still open.
-        How::HungUp if own_sign == Some(How::HungUp) && tab_outlived_it && left_its_lock => None,
-        How::HungUp | How::Exited => Some("it exited in good order"),
-        How::Killed | How::Vanished => Some("nothing shows that it crashed"),
+        (Some(How::HungUp), _)
+            if tab_outlived_it && left_its_lock && run.last_alive < run.until() =>
+        {
+            None
+        }
+        (_, Some(How::HungUp | How::Exited)) => Some("it exited in good order"),
+        _ => Some("nothing shows that it crashed"),
     }
 }
 
 /// Where the agent was its tab's only process, the tab goes with it and says nothing.
-fn has_its_tab(found: &Found, discovery: &Discovery) -> bool {
-    let record = discovery.ledger.of(&found.session);
-    record.is_none_or(|record| {
-        record.tab == record.process || record.tab.is_none_or(|tab| tab.is_alive())
-    })
+fn has_its_tab(run: &Run) -> bool {
+    run.tab == run.process || run.tab.is_none_or(process::is_alive)
 }
 
 fn is_shutting_down(settings: &Settings) -> bool {
@@ -217,23 +192,17 @@ fn is_shutting_down(settings: &Settings) -> bool {
             && Path::new("/run/nologin").exists()
 }
 
-fn give_up(settings: &Settings, discovery: &Discovery, session: &Session, journal: &Journal) {
+fn give_up(discovery: &Discovery, session: &Session, journal: &Journal) {
     let message = format!(
         "gave up on {}: it died {MOST_DEATHS} times in ten minutes",
-        label(session)
+        session.key()
     );
     journal.note(&message);
     let told = notify::send(
-        settings,
-        &format!("{message} — run: pfr restore {}", session.id),
+        discovery.settings,
+        &format!("{message} — run: pfr restore {}", session.id()),
     );
-    if let Err(error) =
-        told.and_then(|()| discover::remember_lost(settings, discovery, &[session], true))
-    {
+    if let Err(error) = told.and_then(|()| discovery.record([session], &News::Announced)) {
         journal.note(&format!("could not notify: {error:#}"));
     }
-}
-
-fn label(session: &Session) -> String {
-    format!("{} {}", session.provider, session.id)
 }

@@ -119,7 +119,7 @@ impl History {
         let command = self.env.program("env");
         let variables = command.get_envs().map(|(name, value)| {
             let variable = format!("{}={}", name.display(), value.unwrap().display());
-            pfr::text::shell_word(&variable)
+            pfr::system::text::shell_word(&variable)
         });
         let variables = variables.collect::<Vec<_>>().join(" ");
         let script = format!("#!/bin/sh\nexec env -i {variables} \"$@\"\n");

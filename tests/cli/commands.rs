@@ -149,8 +149,6 @@ fn a_forgotten_session_that_is_used_and_lost_again_is_offered() {
     let mut env = TestEnv::new();
     let [lost] = env.lost();
     env.pfr(&format!("forget {}", lost.id)).success();
-    // Signs of life within two seconds of an ending are taken for part of it.
-    std::thread::sleep(std::time::Duration::from_millis(2100));
     env.start_agent(&lost, &["--resume", &lost.id])
         .end(Signal::KILL);
     env.power_cut();

@@ -372,14 +372,21 @@ fn an_rc_file_that_prints_a_banner_or_changes_directory_changes_nothing() {
 }
 
 #[test]
-fn an_rc_file_that_hangs_costs_only_the_aliases() {
-    let env = TestEnv::new();
-    let [lost] = env.lost();
-    env.write(".bashrc", "alias cc=claude\nsleep 600\n");
-    env.pfr("-n")
-        .success()
-        .says(&format!("claude --resume {}", lost.id))
-        .says("shell");
+fn an_rc_file_that_hangs_once_costs_only_the_aliases() {
+    let env = TestEnv::with_tmux();
+    let lost = env
+        .claude("app")
+        .permission_mode("plan")
+        .turn("plan it")
+        .killed();
+    let alias = "alias claude='claude --dangerously-skip-permissions'";
+    env.write(".bashrc", format!("{alias}\n[ -t 0 ] || sleep 600\n"));
+    env.pfr("-y").success().says("aliases are not used");
+    let arguments = env.launch(&lost).args.join(" ");
+    assert!(
+        arguments.contains("plan") && !arguments.contains("dangerously"),
+        "{arguments}"
+    );
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! pfr, the hook and the watcher, killed at random moments while they write.
+//! pfr, the hook and the watcher, killed at random moments while they write. That shows that a
+//! file is replaced in one step; the real tier's `disk` shows that it has been synced.
 
 use std::process::Command;
 use std::time::Instant;

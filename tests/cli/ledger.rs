@@ -151,3 +151,115 @@ fn a_session_passed_over_for_days_of_work_stays_maybe() {
         env.discover("").offers([]).maybe([&lost]);
     }
 }
+
+/// Three lost sessions that only the ledger knows of.
+fn remembered(env: &TestEnv) -> [Session; 3] {
+    let lost = long_idle(env);
+    env.discover("");
+    lost.iter().for_each(|session| session.sweep(now()));
+    lost
+}
+
+#[test]
+fn a_bad_record_costs_only_itself_and_what_is_not_understood_is_kept() {
+    let env = TestEnv::new();
+    let [first, spoilt, last] = remembered(&env);
+    let mut ledger = read_json(&env.state("ledger.json"));
+    ledger["new"] = json!("in-the-file");
+    for record in ledger["sessions"].as_array_mut().unwrap() {
+        record["new"] = json!("in-a-record");
+        record["runs"][0]["new"] = json!("in-a-run");
+        if record["id"] == spoilt.id {
+            record["runs"][0]["end"] = json!("of-a-new-kind");
+        }
+    }
+    write(&env.state("ledger.json"), ledger.to_string());
+    let newer = env.claude("app").at(now()).killed();
+    env.discover("").offers([&first, &last, &newer]);
+    let stored = read(&env.state("ledger.json"));
+    let counts = [
+        &newer.id,
+        "in-the-file",
+        "in-a-record",
+        "in-a-run",
+        "of-a-new-kind",
+    ]
+    .map(|text| stored.matches(text).count());
+    assert_eq!(counts, [1, 1, 3, 3, 1], "{stored}");
+}
+
+#[test]
+fn a_ledger_that_cannot_be_read_for_now_is_left_alone() {
+    let env = TestEnv::new();
+    let lost = remembered(&env);
+    let (path, away) = (env.state("ledger.json"), env.state("away"));
+    // A link to itself fails to open, for root too.
+    std::fs::rename(&path, &away).unwrap();
+    std::os::unix::fs::symlink(&path, &path).unwrap();
+    env.hook(&lost[0], dead_pid(), "", session_start("resume"));
+    env.pfr("-n")
+        .says("cannot be read")
+        .lacks("nothing was lost");
+    assert!(path.is_symlink() && !env.state("ledger.json.damaged").exists());
+    std::fs::rename(away, path).unwrap();
+    env.discover("").offers(&lost);
+}
+
+#[test]
+fn a_flood_of_headless_runs_leaves_no_record() {
+    let env = TestEnv::new();
+    let lost = remembered(&env);
+    let before = read(&env.state("ledger.json"));
+    for n in 0..40 {
+        let run = env
+            .claude("cron")
+            .envelope(json!({"entrypoint": "sdk-cli"}));
+        run.at(env.boot + f64::from(n / 2 * 20)).signalled();
+    }
+    env.discover("").offers(&lost);
+    assert_eq!(
+        read(&env.state("ledger.json")).matches("runs").count(),
+        before.matches("runs").count()
+    );
+}
+
+#[test]
+fn a_disk_that_is_not_mounted_is_named_and_prune_spares_its_records() {
+    let env = TestEnv::new();
+    let lost = remembered(&env);
+    let (account, disk) = (&lost[0].account, env.home.join("disk"));
+    std::fs::rename(account, env.home.join("away")).unwrap();
+    std::os::unix::fs::symlink(&disk, account).unwrap();
+    env.pfr("-n --providers claude")
+        .says("could not check")
+        .lacks("nothing was lost");
+    env.pfr("prune");
+    std::fs::rename(env.home.join("away"), disk).unwrap();
+    env.discover("").offers(&lost);
+}
+
+#[test]
+fn a_guess_that_failed_to_open_is_no_evidence() {
+    let env = TestEnv::with_tmux();
+    let quit = env.claude("app").at(env.boot - 5.0 * HOUR).quit();
+    env.script("claude", Script::failing("no"));
+    env.pfr("--mode recent -y").exits(1);
+    env.launch(&quit);
+    env.discover("").offers([]);
+}
+
+#[test]
+fn the_flags_of_one_run_do_not_come_back_with_a_later_one() {
+    let env = TestEnv::new();
+    let session = env.claude("app").written();
+    let first = env.start_agent(&session, &["--add-dir", "/usr"]);
+    env.pfr("list").success();
+    first.end(Signal::USR1);
+    env.start_agent(&session, &[]).end(Signal::KILL);
+    assert!(
+        !env.discover("")
+            .offers([&session])
+            .command(&session)
+            .contains("add-dir")
+    );
+}

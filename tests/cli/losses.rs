@@ -142,14 +142,15 @@ fn without_a_usable_log_undecided_threads_are_maybe_with_the_reason() {
 }
 
 #[test]
-fn a_locked_log_does_not_hold_up_the_run() {
+fn a_locked_log_is_given_up_on() {
     let env = TestEnv::new();
     let threads = swept_threads(&env);
     let log = log_of(&env, &threads);
     log.database
         .execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
         .unwrap();
-    env.discover("").entry(&threads[1]);
+    // The lock is never released, so any answer shows that pfr did not wait for it.
+    env.discover("").mentions(&threads[1], "evidence", "locked");
 }
 
 #[test]
@@ -250,7 +251,7 @@ fn a_loss_becomes_maybe_after_a_day_of_work_in_other_sessions() {
 fn sessions_quit_one_by_one_before_a_shutdown_are_no_loss() {
     let env = TestEnv::with_tmux();
     let mut log = env.codex_log();
-    for ago in [6.0 * HOUR, 200.0, 160.0, 120.0] {
+    for ago in [6.0 * HOUR, 500.0, 460.0, 420.0] {
         let at = env.boot - ago;
         env.claude("app").at(at).quit();
         env.claude("app").at(at + 10.0).signalled();

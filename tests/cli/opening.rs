@@ -219,7 +219,7 @@ fn a_locked_database_is_retried_a_bounded_number_of_times() {
         .state(&passing, "ready")
         .state(&lasting, "exited");
     assert_eq!(env.launches(&passing).len(), 2);
-    assert!((2..=5).contains(&env.launches(&lasting).len()));
+    assert_eq!(env.launches(&lasting).len(), 3);
 }
 
 #[test]
@@ -280,7 +280,7 @@ fn the_first_of_an_account_starts_alone_and_the_rest_a_few_at_a_time() {
             _ => (starting, ready) = (starting - 1, ready + 1),
         }
         assert!(
-            starting <= if ready == 0 { 1 } else { 12 },
+            starting <= if ready == 0 { 1 } else { 8 },
             "{starting} at once, {ready} ready"
         );
     }
@@ -336,4 +336,60 @@ fn the_prompt_after_the_agent_has_the_aliases_of_a_bash_with_only_a_profile() {
     env.tab(0)
         .press(&["hello", "Enter"])
         .shows("from-the-2-profile");
+}
+
+#[test]
+fn two_runs_with_state_folders_of_their_own_open_nothing_twice() {
+    let env = TestEnv::with_tmux();
+    let lost = env.lost::<4>();
+    env.write(".bashrc", "sleep 1\n");
+    let runs = ["a", "b"]
+        .map(|name| Process::start(&mut env.command(&format!("--state-dir ~/{name} -y"))));
+    for mut run in runs {
+        assert!(run.wait().success());
+    }
+    assert_eq!(lost.map(|session| env.launches(&session).len()), [1; 4]);
+}
+
+#[test]
+fn a_tab_that_outlasts_its_run_is_not_doubled_by_the_next() {
+    let env = TestEnv::with_tmux();
+    let [lost] = env.lost();
+    env.write(
+        ".bashrc",
+        "[ -t 0 ] && until [ -e ~/gate ]; do sleep 0.05; done\n",
+    );
+    let first = Process::start(&mut env.command("-y"));
+    wait_until("it has opened a tab", || env.tabs().len() == 1);
+    first.end(Signal::INT);
+    let mut second = Process::start(&mut env.command("-y"));
+    wait_until("it has a list", || {
+        env.files_in(&env.state("plans")).len() > 1 || env.tabs().len() > 1 || !second.is_alive()
+    });
+    env.write("gate", "");
+    assert!(second.wait().success());
+    env.launch(&lost);
+}
+
+#[test]
+fn a_session_that_is_forgotten_while_pfr_asks_is_not_opened() {
+    let env = TestEnv::with_tmux();
+    let [kept, forgotten] = env.lost();
+    let tab = env.in_tab("pfr");
+    tab.shows("[y/N/pick]");
+    env.pfr(&format!("forget {}", forgotten.id)).success();
+    tab.press(&["y", "Enter"]).exits(0);
+    env.launch(&kept);
+    assert!(env.launches(&forgotten).is_empty());
+    env.discover("").offers([]).maybe([]);
+}
+
+#[test]
+fn a_turn_that_was_cut_off_is_so_only_until_the_session_has_been_back() {
+    let mut env = TestEnv::with_tmux();
+    let lost = env.claude("app").prompt("rename the module").killed();
+    assert_eq!(env.discover("").entry(&lost)["interrupted"], true);
+    env.pfr("-y").success();
+    env.power_cut();
+    assert_eq!(env.discover("").entry(&lost)["interrupted"], false);
 }

@@ -108,7 +108,15 @@ fn only_a_session_that_was_killed_is_revived() {
     wait_until_revived(&env, &killed, 1);
     env.pfr(&format!("restore {}", killed.id)).success();
     assert_eq!(env.tabs().len(), 1);
-    assert!(env.has_stored("reviv"), "the decision is logged");
+    let log = read(&env.state("watch.log"));
+    let revived: Vec<_> = log
+        .lines()
+        .filter(|line| line.contains("reviving claude"))
+        .collect();
+    assert!(
+        revived.len() == 1 && revived[0].contains(&killed.id),
+        "{log}"
+    );
 }
 
 #[test]
@@ -200,6 +208,38 @@ fn every_signal_of_a_crash_is_one_to_the_tab() {
             let pid = rustix::process::Pid::from_raw(pid as i32).unwrap();
             rustix::process::kill_process(pid, signal).is_err()
         });
-        wait_until("the tab has recorded it", || env.has_stored("killed"));
+        wait_until("the tab has recorded it", || env.has_stored("\"died\""));
     }
+}
+
+#[test]
+fn a_watcher_whose_binary_is_replaced_goes_on_as_the_new_one() {
+    let env = TestEnv::new();
+    let installed = env.bin.join("pfr");
+    let mut copy = env.program("cp");
+    env.run(copy.arg(env!("CARGO_BIN_EXE_pfr")).arg(&installed), "")
+        .success();
+    let (session, _agent) = open(&env);
+    let watcher = Process::start(env.program(&installed).args(["watch", "--revive"]));
+    wait_until("it is at work", || env.has_stored(&session.id));
+    env.install_script("next", r#"echo "$$ $*" >~/said"#);
+    std::fs::rename(env.bin.join("next"), installed).unwrap();
+    let expected = format!("{} watch --revive\n", watcher.pid());
+    wait_until("the new one runs", || {
+        std::fs::read_to_string(env.home.join("said")).is_ok_and(|said| said == expected)
+    });
+}
+
+#[test]
+fn a_tab_that_is_closed_is_not_announced() {
+    let env = TestEnv::new();
+    let (session, agent) = open(&env);
+    env.hook(&session, agent.pid(), "", session_start("startup"));
+    env.hook(&session, agent.pid(), "", session_end("other"));
+    agent.end(Signal::HUP);
+    env.pfr("--notify").success();
+    assert!(env.calls("notifier").is_empty());
+    env.discover("")
+        .offers([&session])
+        .has("confidence", "medium");
 }

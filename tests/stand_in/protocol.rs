@@ -70,7 +70,7 @@ pub fn mac_date(time: f64) -> String {
 pub fn claude_marker(pid: u32, id: &str, cwd: &std::path::Path, started: f64) -> serde_json::Value {
     let (start, domain) = if pfr::system::MACOS {
         let start = pfr::system::process::Status::of(pid).and_then(|status| status.started);
-        (mac_date(start.unwrap_or(started)), "darwin".into())
+        (mac_date(start.map_or(started, f64::from)), "darwin".into())
     } else {
         let machine = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
         let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();

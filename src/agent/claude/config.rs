@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::session::{Account, Problem};
+use crate::model::{Account, Problem, Severity};
 use crate::system::files;
-use crate::text::shell_word;
+use crate::system::text::shell_word;
 
 const SIZE_LIMIT: u64 = 64 << 20;
 
@@ -33,10 +33,11 @@ pub fn problems(account: &Account, home: &Path) -> Vec<Problem> {
                 quoted(path)
             ),
         };
-        Some(Problem::shared(format!(
-            "{} is {damage}, so Claude will stop at an error; {repair}",
+        let what = format!(
+            "{} is {damage}, so Claude will stop at an error",
             path.display()
-        )))
+        );
+        Some(Problem::new(Severity::Shared, what).fix(repair))
     };
     files.iter().filter_map(problem).collect()
 }

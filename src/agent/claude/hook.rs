@@ -1,26 +1,18 @@
 //! The payload of Claude Code's SessionStart and SessionEnd hooks.
 
-use serde::Deserialize;
-
-use super::transcript::is_headless;
+use super::transcript::origin;
 use crate::agent::HookEvent;
-use crate::agent::jsonl::{self, Field};
-use crate::evidence::How;
-use crate::session::SessionId;
+use crate::agent::jsonl;
+use crate::model::{How, Origin, SessionId};
 use crate::system::environment::Environment;
 use crate::system::files;
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Payload<'a> {
-    hook_event_name: Field<'a>,
-    session_id: Field<'a>,
-    transcript_path: Field<'a>,
-    cwd: Field<'a>,
-    source: Field<'a>,
-    reason: Field<'a>,
-    /// Cursor runs the hooks in Claude's settings too.
-    cursor_version: Field<'a>,
+jsonl::record! {
+    struct Payload {
+        hook_event_name, session_id, transcript_path, cwd, source, reason,
+        /// Cursor runs the hooks in Claude's settings too.
+        cursor_version,
+    }
 }
 
 pub fn event(payload: &[u8], environment: &Environment) -> Option<HookEvent> {
@@ -29,7 +21,7 @@ pub fn event(payload: &[u8], environment: &Environment) -> Option<HookEvent> {
     let variable = |name| environment.get(name).unwrap_or_default();
     if payload.cursor_version.is_present()
         || variable("CLAUDE_CODE_SESSION_ATTENDED") == "0"
-        || is_headless(variable("CLAUDE_CODE_ENTRYPOINT"), "")
+        || origin(variable("CLAUDE_CODE_ENTRYPOINT"), "") != Origin::Terminal
     {
         return None;
     }

@@ -1,20 +1,22 @@
 //! Claude Code.
 
 mod config;
-mod exits;
 mod hook;
 mod registry;
 mod resume;
+mod runs;
+mod tail;
 mod transcript;
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::dialogs::{Dialog, Kind};
 use super::flags::Given;
 use super::listing::{self, Listing};
-use super::{Agent, Baseline, Evidence, HookEvent, Inquiry, Readiness, Spec};
-use crate::session::{Account, Details, Problem, Session, SessionId, Transcript};
+use super::{Agent, Baseline, Glance, HookEvent, Marked, Readiness, Scan, Spec, history};
+use crate::model::{Account, Details, Moment, Problem, Run, Session, SessionId, Stored};
 use crate::system::child::Finished;
 use crate::system::environment::Environment;
 use crate::system::machine::Machine;
@@ -29,6 +31,7 @@ const SPEC: Spec = Spec {
     folder: ".claude",
     transcripts: "projects",
     markers: Some(registry::FOLDER),
+    has_heartbeat: true,
     relocation_variable: "CLAUDE_CONFIG_DIR",
     parent_variables: &[
         "CLAUDECODE",
@@ -103,21 +106,33 @@ impl Agent for Claude {
     }
 
     fn list(&self, account: &Account) -> Listing {
-        listing::list(&account.root, 2..=2, |name| {
-            SessionId::uuid(name.strip_suffix(".jsonl")?)
+        listing::list(&account.root, 2..=2, |path| {
+            SessionId::uuid(listing::file_name(path)?.strip_suffix(".jsonl")?)
         })
     }
 
-    fn describe(&self, transcript: &Transcript) -> io::Result<Details> {
-        transcript::describe(&transcript.path)
+    fn describe(&self, stored: &Stored) -> io::Result<Details> {
+        transcript::describe(&stored.path)
     }
 
-    fn markers(&self, account: &Account, machine: &Machine) -> Evidence {
-        registry::evidence(account, machine)
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        transcript::glance(stored)
     }
 
-    fn investigate(&self, inquiry: &Inquiry, evidence: &mut Evidence) {
-        exits::investigate(inquiry, evidence);
+    fn typed_in(&self, account: &Account) -> HashMap<SessionId, Moment> {
+        history::last_typed(account)
+    }
+
+    fn prompt_times(&self, account: &Account, boot: Moment) -> Vec<Moment> {
+        history::last_day_of_prompts(account, boot)
+    }
+
+    fn markers(&self, account: &Account, machine: &Machine) -> Marked {
+        registry::markers(account, machine)
+    }
+
+    fn runs(&self, scan: &Scan) -> Vec<(SessionId, Run)> {
+        runs::find(scan)
     }
 
     fn named_in(&self, arguments: &Given) -> Option<SessionId> {

@@ -3,113 +3,83 @@
 use std::path::{Path, PathBuf};
 
 use chrono::NaiveDateTime;
-use serde::Deserialize;
 
-use super::transcript::is_headless;
-use crate::agent::jsonl::{self, Field};
-use crate::agent::{Evidence, Readiness, listing, processes};
-use crate::evidence::{Ending, How, Place, Sign, Trace};
-use crate::session::{Account, Origin, Session, SessionId};
+use super::transcript::origin;
+use crate::agent::jsonl;
+use crate::agent::{Marked, Markers, Readiness, listing, processes};
+use crate::model::time::SAME_MOMENT;
+use crate::model::{
+    Account, Elsewhere, How, Moment, Place, ProcessId, Run, Session, SessionId, Span,
+};
 use crate::system::machine::Machine;
 use crate::system::process::Status;
-use crate::system::{HOUR, MACOS, Time, files};
+use crate::system::{MACOS, files};
 
 pub const FOLDER: &str = "sessions";
-/// An open session touches its transcript once an hour, give or take a few minutes.
-pub const HEARTBEAT: Time = HOUR + 300.0;
 const SIZE_LIMIT: u64 = 1 << 20;
+/// Linux gives this name to the pid namespace that a machine boots with.
+const HOST_NAMESPACE: &str = "pid:[4026531836]";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Wire<'a> {
-    pid: Field<'a>,
-    session_id: Field<'a>,
-    cwd: Field<'a>,
-    started_at: Field<'a>,
-    updated_at: Field<'a>,
-    proc_start: Field<'a>,
-    pid_domain: Field<'a>,
-    kind: Field<'a>,
-    entrypoint: Field<'a>,
-    name: Field<'a>,
-    name_source: Field<'a>,
-    tmux: Field<'a>,
-    status: Field<'a>,
-    waiting_for: Field<'a>,
+jsonl::record! {
+    #[serde(rename_all = "camelCase")]
+    struct Wire {
+        pid, session_id, cwd, started_at, updated_at, proc_start, pid_domain, kind, entrypoint,
+        name, name_source, tmux, status, waiting_for,
+    }
 }
 
 struct Entry {
     id: SessionId,
-    trace: Trace,
+    run: Run,
     readiness: Readiness,
 }
 
-pub fn evidence(account: &Account, machine: &Machine) -> Evidence {
-    let mut evidence = Evidence::default();
-    let folder = account.folder.join(FOLDER);
-    let paths = match listing::markers(&folder, machine.boot.time) {
-        Ok(None) => return evidence,
-        Ok(Some((paths, complete_before))) => {
-            evidence.complete_before = complete_before;
-            paths
-        }
-        Err(error) => {
-            evidence
-                .warnings
-                .push(format!("could not check {}: {error}", folder.display()));
-            evidence.otherwise.doubt = Some("Claude's markers could not be read".into());
-            return evidence;
-        }
-    };
-    evidence.otherwise.sign = Sign::Unfinished { swept: false };
+pub fn markers(account: &Account, machine: &Machine) -> Marked {
+    let (mut marked, paths) = listing::markers(&account.folder.join(FOLDER), machine.boot.time);
     for path in paths.iter().filter(is_entry) {
-        let Some(Entry { id, trace, .. }) = read(path, machine) else {
-            // A file that is gone by now, or is being written, belongs to a process that is fine.
-            let pid = path
-                .file_stem()
-                .and_then(|stem| stem.to_str()?.parse().ok());
-            let is_new = files::modified(path).is_some_and(|time| time > machine.boot.time);
-            if path.symlink_metadata().is_ok() && !(is_new && pid.and_then(Status::of).is_some()) {
-                evidence.complete_before = 0.0;
-                evidence.warnings.push(format!(
-                    "{} is damaged; going by the transcripts",
-                    path.display()
-                ));
+        if let Some(Entry { id, run, .. }) = read(path, machine) {
+            let rank = |run: &Run| (run.is_open(), run.last_alive);
+            if marked
+                .runs
+                .get(&id)
+                .is_none_or(|known| rank(known) < rank(&run))
+            {
+                marked.runs.insert(id, run);
             }
             continue;
-        };
-        let rank = |trace: &Trace| (trace.sign == Sign::Open, trace.on_screen);
-        if evidence
-            .traces
-            .get(&id)
-            .is_none_or(|known| rank(known) < rank(&trace))
-        {
-            evidence.traces.insert(id, trace);
+        }
+        // A file that is gone by now, or is being written, belongs to a process that is fine.
+        let pid = path
+            .file_stem()
+            .and_then(|stem| stem.to_str()?.parse().ok());
+        let writer = pid
+            .zip(files::modified(path))
+            .and_then(|(pid, time)| machine.writer(pid, time));
+        if path.symlink_metadata().is_ok() && writer.is_none() {
+            marked.state = Markers::Swept;
+            marked.warnings.push(format!(
+                "{} is damaged; going by the transcripts",
+                path.display()
+            ));
         }
     }
-    evidence
+    marked
 }
 
-pub fn readiness(session: &Session, launched: Time, machine: &Machine) -> Readiness {
-    let Ok(Some((paths, _))) = listing::markers(&session.account.folder.join(FOLDER), 0.0) else {
+pub fn readiness(session: &Session, launched: Moment, machine: &Machine) -> Readiness {
+    let (marked, paths) = listing::markers(&session.account.folder.join(FOLDER), launched);
+    if !marked.state.exist() {
         return Readiness::Untold;
-    };
-    // The margin is for file systems that keep whole seconds.
-    let is_fresh =
-        |path: &&PathBuf| files::modified(path).is_some_and(|time| time > launched - 2.0);
+    }
+    let is_fresh = |path: &&PathBuf| files::modified(path) > Some(launched - SAME_MOMENT);
     let entries = paths
         .iter()
         .filter(is_entry)
         .filter(is_fresh)
         .filter_map(|path| read(path, machine));
     entries
-        .filter(|entry| entry.id == session.id && entry.trace.sign == Sign::Open)
-        .max_by(|a, b| {
-            a.trace
-                .opened
-                .unwrap_or(0.0)
-                .total_cmp(&b.trace.opened.unwrap_or(0.0))
-        })
+        .filter(|entry| entry.id == *session.id() && entry.run.is_open())
+        .max_by_key(|entry| entry.run.started)
         .map_or(Readiness::NotYet, |entry| entry.readiness)
 }
 
@@ -119,47 +89,34 @@ fn is_entry(path: &&PathBuf) -> bool {
 }
 
 fn read(path: &Path, machine: &Machine) -> Option<Entry> {
-    let bytes = files::read(path, SIZE_LIMIT).ok()?;
-    let text = String::from_utf8_lossy(files::without_bom(&bytes));
+    let text = files::read_text(path, SIZE_LIMIT).ok()?;
     let wire: Wire = jsonl::parse(text.trim())?;
     let id = SessionId::uuid(wire.session_id.word())?;
-    let opened = wire.started_at.milliseconds();
-    let updated = wire
-        .updated_at
-        .milliseconds()
-        .or(opened)
-        .or_else(|| files::modified(path))?;
-    let process = owner(&wire, opened.unwrap_or(updated), machine);
-    let sign = if process.is_some() {
-        Sign::Open
-    } else if is_another_machine(wire.pid_domain.word()) {
-        Sign::OutOfSight("was started on another machine that shares this folder".into())
-    } else {
-        Sign::Ended(Ending::between(
-            How::Killed,
-            updated,
-            machine.gone_by(updated),
-        ))
+    let started = wire.started_at.epoch_milliseconds();
+    let updated =
+        (wire.updated_at.epoch_milliseconds().or(started)).or_else(|| files::modified(path))?;
+    let run = match owner(&wire, started.unwrap_or(updated), machine) {
+        Some(status) => Run {
+            process: Some(status.id),
+            ..Run::open(started, machine.now)
+        },
+        None => Run {
+            started,
+            process: wire.process(),
+            elsewhere: elsewhere(wire.pid_domain.word(), updated, machine),
+            ..Run::ended_between(How::Died, updated, machine.gone_by(updated))
+        },
     };
-    let headless = is_headless(wire.entrypoint.word(), wire.kind.word());
-    let trace = Trace {
-        sign,
-        opened,
-        on_screen: Some(updated),
-        heartbeat: Some(HEARTBEAT),
-        process: process.map(|status| status.id),
-        cwd: Some(wire.cwd.text()).filter(|cwd| cwd.starts_with('/')),
-        origin: (headless || wire.entrypoint.is_present()).then_some(if headless {
-            Origin::Headless
-        } else {
-            Origin::Terminal
-        }),
+    let tells_origin = wire.entrypoint.is_present() || wire.kind.word() == "bg";
+    let run = Run {
+        directory: Some(wire.cwd.text()).filter(|cwd| cwd.starts_with('/')),
+        origin: tells_origin.then(|| origin(wire.entrypoint.word(), wire.kind.word())),
         title: (wire.name_source.word() == "user").then(|| jsonl::excerpt(&wire.name.text())),
-        place: match wire.tmux.text() {
+        place: Some(match wire.tmux.text() {
             pane if pane.is_empty() => Place::OutsideTmux,
             pane => Place::Pane(pane),
-        },
-        ..Trace::default()
+        }),
+        ..run
     };
     let readiness = match (wire.status.word(), wire.waiting_for.word()) {
         ("", _) => Readiness::NotYet,
@@ -167,49 +124,69 @@ fn read(path: &Path, machine: &Machine) -> Option<Entry> {
         ("waiting", what) => Readiness::Asking(jsonl::excerpt(what)),
         _ => Readiness::Ready,
     };
-    Some(Entry {
-        id,
-        trace,
-        readiness,
-    })
+    Some(Entry { id, run, readiness })
+}
+
+impl Wire<'_> {
+    /// `procStart` is clock ticks on Linux, and on macOS what `ps -o lstart` prints, in UTC.
+    fn process(&self) -> Option<ProcessId> {
+        let stated = self.proc_start.raw().trim_matches('"');
+        let start = match MACOS {
+            true => NaiveDateTime::parse_from_str(stated, "%a %b %e %T %Y")
+                .ok()?
+                .and_utc()
+                .timestamp()
+                .cast_unsigned(),
+            false => stated.parse().ok()?,
+        };
+        Some(ProcessId {
+            pid: self.pid.raw().parse().ok()?,
+            start,
+        })
+    }
 }
 
 /// The live process that wrote an entry. Its pid alone proves nothing: pids are reused.
-fn owner(wire: &Wire, written: Time, machine: &Machine) -> Option<Status> {
-    let pid = wire.pid.raw().parse().ok()?;
-    let with_pid = Status::of(pid);
-    let start = wire.proc_start.raw().trim_matches('"');
-    // On macOS it is what `ps -o lstart` prints, in UTC.
-    if let Ok(date) = NaiveDateTime::parse_from_str(start, "%a %b %e %T %Y") {
-        let stated = date.and_utc().timestamp() as Time;
-        let is_it = |started: Time| MACOS && (started - stated).abs() <= 1.0;
-        return with_pid.filter(|status| status.started.is_some_and(is_it));
-    }
-    let Some(ticks) = start.parse::<u64>().ok().filter(|_| !MACOS) else {
-        return machine.writer(pid, written);
+fn owner(wire: &Wire, written: Moment, machine: &Machine) -> Option<Status> {
+    let Some(stated) = wire.process() else {
+        let is_ours = wire.pid_domain.word() != "darwin" || MACOS;
+        return machine.writer(wire.pid.raw().parse().ok().filter(|_| is_ours)?, written);
     };
-    let is_it = |status: &Status| status.id.start == ticks;
-    with_pid.filter(is_it).or_else(|| {
+    // `ps` and the kernel may round a start differently.
+    let is_it = |status: &Status| status.id.start.abs_diff(stated.start) <= u64::from(MACOS);
+    machine.status(stated.pid).filter(is_it).or_else(|| {
         // In a container it has another pid than the one it wrote down.
-        let this_boot = written > machine.boot.time;
-        let all = this_boot.then(|| processes::running(&super::SPEC, machine))?;
-        let in_container = |status: &Status| status.is_in_container() && is_it(status);
-        all.iter()
-            .filter_map(|found| found.status)
-            .find(in_container)
+        let all = (written > machine.boot.time && !MACOS)
+            .then(|| processes::running(&super::SPEC, machine))?;
+        let mut statuses = all.iter().filter_map(|found| found.status);
+        statuses.find(|status| is_it(status) && status.is_in_container())
     })
 }
 
 /// A domain is `darwin`, or `linux:<machine id>:pid:[<namespace>]`.
-fn is_another_machine(domain: &str) -> bool {
-    let is_real = |id: &str| id.len() == 32 && id.bytes().any(|byte| byte != id.as_bytes()[0]);
-    match Vec::from_iter(domain.split(':'))[..] {
-        ["darwin"] => !MACOS,
-        ["linux", theirs, ..] if cfg!(target_os = "linux") => {
-            let ours = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
-            is_real(theirs) && is_real(ours.trim()) && theirs != ours.trim()
-        }
-        ["linux", ..] => true,
-        _ => false,
+fn elsewhere(domain: &str, written: Moment, machine: &Machine) -> Option<Elsewhere> {
+    let (id, namespace) = match domain
+        .strip_prefix("linux:")
+        .and_then(|rest| rest.split_once(':'))
+    {
+        Some(parts) if cfg!(target_os = "linux") => parts,
+        Some((_, HOST_NAMESPACE)) => return Some(Elsewhere::OtherMachine),
+        Some(_) => return Some(Elsewhere::Container),
+        None => return (domain == "darwin" && !MACOS).then_some(Elsewhere::OtherMachine),
+    };
+    let own_id = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
+    let own_namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    // A container gets another namespace at each start, so an older entry can be its own.
+    let restarted = || {
+        machine
+            .status(1)
+            .is_some_and(|first| !first.started_before(written + Span::seconds(1)))
+    };
+    match (id == own_id.trim(), namespace, own_namespace.to_str()?) {
+        (true, theirs, ours) if theirs == ours => None,
+        (true, HOST_NAMESPACE, _) => Some(Elsewhere::OutsideSandbox),
+        (false, HOST_NAMESPACE, _) => Some(Elsewhere::OtherMachine),
+        (true, _, ours) if ours != HOST_NAMESPACE && restarted() => None,
+        _ => Some(Elsewhere::Container),
     }
 }

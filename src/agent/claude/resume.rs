@@ -2,7 +2,7 @@
 
 use crate::agent::flags::Arity::{Many, None as Switch, One, Optional};
 use crate::agent::flags::{Flag, Given};
-use crate::session::Session;
+use crate::model::Session;
 
 pub const FLAGS: &[Flag] = &[
     Flag::kept(&["--add-dir"], Many),
@@ -58,7 +58,7 @@ const SELECTORS: [&str; 8] = [
 
 pub fn arguments(session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String> {
     let details = &session.details;
-    let mut arguments = vec!["--resume", session.id.as_str()];
+    let mut arguments = vec!["--resume", session.id().as_str()];
     arguments.extend(kept.iter().map(String::as_str));
     let pins = [
         ("--model", &details.model),

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use serde::Deserialize;
 
+use crate::agent::Glance;
 use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
-use crate::session::{Details, Origin};
+use crate::model::{Details, Moment, Origin, SessionId, Stored};
 
 /// The first prompt, and the model attachment that follows it, lie within this.
 const HEAD: u64 = 256 << 10;
@@ -17,7 +17,11 @@ const TAIL: u64 = 192 << 10;
 /// Lines of metadata are shorter than this.
 const SHORT_LINE: usize = 4096;
 
-const BOILERPLATE: [&str; 14] = [
+/// A transcript in which nothing was said is smaller than this: the first prompt adds 100 KB.
+const BLANK_SIZE: u64 = 64 << 10;
+
+const BOILERPLATE: [&str; 15] = [
+    "Another Claude session sent a message:",
     "# AGENTS.md",
     "<INSTRUCTIONS",
     "<environment_context",
@@ -50,51 +54,23 @@ static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user\""));
 static ASSISTANT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"assistant\""));
 static TOOL_RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"tool_result\""));
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Record<'a> {
-    r#type: Field<'a>,
-    subtype: Field<'a>,
-    timestamp: Field<'a>,
-    cwd: Field<'a>,
-    relocated_cwd: Field<'a>,
-    git_branch: Field<'a>,
-    entrypoint: Field<'a>,
-    session_kind: Field<'a>,
-    is_sidechain: Field<'a>,
-    is_meta: Field<'a>,
-    is_compact_summary: Field<'a>,
-    message: Field<'a>,
-    attachment: Field<'a>,
-    requested_model: Field<'a>,
-    effort: Field<'a>,
-    permission_mode: Field<'a>,
-    custom_title: Field<'a>,
-    ai_title: Field<'a>,
-    summary: Field<'a>,
-    last_prompt: Field<'a>,
+jsonl::record! {
+    #[serde(rename_all = "camelCase")]
+    struct Record {
+        r#type, subtype, timestamp, cwd, relocated_cwd, git_branch, entrypoint, session_kind,
+        team_name, continued_in_session_id, is_sidechain, is_meta, is_compact_summary, message,
+        attachment, requested_model, effort, permission_mode, custom_title, ai_title, summary,
+        last_prompt,
+    }
+
+    struct Message { content, model, stop_reason }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Message<'a> {
-    content: Field<'a>,
-    model: Field<'a>,
-    stop_reason: Field<'a>,
-}
+jsonl::record! {
+    struct Block { r#type, text }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Block<'a> {
-    r#type: Field<'a>,
-    text: Field<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Attachment<'a> {
-    identity: Field<'a>,
-    model_id: Field<'a>,
+    #[serde(rename_all = "camelCase")]
+    struct Attachment { identity, model_id }
 }
 
 /// What a `user` record holds.
@@ -118,7 +94,9 @@ struct Seen {
     cwd: String,
     relocated: String,
     branch: String,
-    headless: Option<bool>,
+    origin: Option<Origin>,
+    in_team: Option<bool>,
+    successor: Option<SessionId>,
     custom_title: String,
     ai_title: String,
     summary: String,
@@ -186,12 +164,14 @@ pub fn describe(path: &Path) -> io::Result<Details> {
         bypass: permission_mode == "bypassPermissions",
         permission_mode,
         interrupted: tail.mid_turn == Some(true),
-        last_active: crate::text::parse_time(&tail.time),
-        origin: match tail.headless.or(head.headless) {
+        last_active: Moment::parse(&tail.time),
+        origin: match tail.origin.or(head.origin) {
             _ if head.side_line && !head.main_line && !tail.main_line => Origin::Subagent,
-            Some(true) => Origin::Headless,
-            _ => Origin::Terminal,
+            // A lead joins its team later on; a teammate is in it from its first message.
+            _ if head.in_team == Some(true) => Origin::Subagent,
+            origin => origin.unwrap_or_default(),
         },
+        successor: tail.successor,
         first_prompt: head.prompt,
         last_reply: tail.reply,
         started_hint: head.time,
@@ -201,9 +181,35 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     Ok(details)
 }
 
+/// The last record with a time tells all, unless it is an unusual one.
+pub fn glance(stored: &Stored) -> Option<Glance> {
+    let lines = Lines::open(&stored.path)
+        .ok()
+        .filter(|lines| lines.size > BLANK_SIZE)?;
+    lines.last(|line| {
+        let record: Record = jsonl::parse(line)?;
+        if record.continued_in_session_id.is_present() {
+            return Some(None);
+        }
+        let last_active = Some(record.timestamp.time()?);
+        let is_usual = record.entrypoint.is_present()
+            && !record.team_name.is_present()
+            && !record.is_sidechain.is_true();
+        let origin = origin(record.entrypoint.word(), record.session_kind.word());
+        Some(is_usual.then(|| Glance {
+            origin,
+            last_active,
+            ..Glance::default()
+        }))
+    })?
+}
+
 /// A terminal session is `cli`, and is not a background job.
-pub fn is_headless(entrypoint: &str, kind: &str) -> bool {
-    !matches!(entrypoint, "" | "cli") || !matches!(kind, "" | "interactive")
+pub fn origin(entrypoint: &str, kind: &str) -> Origin {
+    match (entrypoint, kind) {
+        ("" | "cli", "" | "interactive") => Origin::Terminal,
+        _ => Origin::Headless,
+    }
 }
 
 impl Seen {
@@ -238,15 +244,15 @@ impl Seen {
         fill(&mut self.permission_mode, || {
             record.permission_mode.setting()
         });
-        if self.headless.is_none()
+        if self.origin.is_none()
             && (record.entrypoint.is_present() || record.session_kind.is_present())
         {
-            self.headless = Some(is_headless(
-                record.entrypoint.word(),
-                record.session_kind.word(),
-            ));
+            self.origin = Some(origin(record.entrypoint.word(), record.session_kind.word()));
         }
         match record.r#type.word() {
+            "continued-in" if !self.main_line => {
+                self.successor = SessionId::uuid(record.continued_in_session_id.word());
+            }
             "user" => self.read_user(&record),
             "assistant" => self.read_assistant(&record),
             "custom-title" => fill(&mut self.custom_title, || {
@@ -274,6 +280,7 @@ impl Seen {
 
     fn read_user(&mut self, record: &Record) {
         self.main_line = true;
+        self.in_team.get_or_insert(record.team_name.is_present());
         if record.is_meta.is_true() || record.is_compact_summary.is_true() {
             return;
         }

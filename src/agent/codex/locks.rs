@@ -8,74 +8,70 @@ use std::time::Duration;
 
 use super::resume;
 use crate::agent::processes::{self, Running};
-use crate::agent::{Baseline, Evidence, Readiness, listing};
-use crate::evidence::{Ending, How, Sign, Trace};
-use crate::session::{Account, Session, SessionId};
+use crate::agent::{Baseline, Marked, Readiness, listing};
+use crate::model::time::ONE_ACTION;
+use crate::model::{Account, How, Moment, Run, Session, SessionId, Span};
 use crate::system::machine::Machine;
-use crate::system::{Time, files, process};
+use crate::system::{files, process};
 
 pub const FOLDER: &str = "thread-writer-locks";
 /// A file here is touched each time a TUI attaches to its thread.
 const ATTACHMENTS: &str = "tui-thread-reference-capabilities";
 
-pub fn evidence(account: &Account, machine: &Machine) -> Evidence {
-    let mut evidence = Evidence::default();
-    let folder = account.folder.join(FOLDER);
-    match listing::markers(&folder, machine.boot.time) {
-        Ok(None) => {}
-        Ok(Some((paths, complete_before))) => {
-            evidence.complete_before = complete_before;
-            evidence.otherwise.sign = Sign::Released;
-            evidence.traces.extend(traces(account, machine, &paths));
-        }
-        Err(error) => {
-            evidence
-                .warnings
-                .push(format!("could not check {}: {error}", folder.display()));
-            evidence.otherwise.doubt = Some("Codex's locks could not be read".into());
+/// File times come from a clock that lags by a few milliseconds.
+const FILE_CLOCK_LAG: Span = Span::milliseconds(50);
+
+/// `left` are threads that the daemon still holds, though their TUIs are known to have left them.
+pub fn markers(account: &Account, machine: &Machine, left: &[SessionId]) -> Marked {
+    let (mut marked, paths) = listing::markers(&account.folder.join(FOLDER), machine.boot.time);
+    let thread = |path: &PathBuf| SessionId::uuid(listing::file_name(path)?.strip_suffix(".lock")?);
+    let threads: Vec<_> = paths
+        .iter()
+        .filter_map(thread)
+        .filter(|id| !left.contains(id))
+        .collect();
+    let mut held = Vec::new();
+    for (is_held, id) in are_held(account, &threads).into_iter().zip(threads) {
+        let Some((is_held, loaded)) = is_held.zip(files::modified(&lock(account, &id))) else {
+            continue;
+        };
+        let attached = attached(account, &id).map_or(loaded, |time| time.max(loaded));
+        if is_held {
+            held.push((id, attached));
+        } else {
+            // A TUI without the daemon leaves its lock when its tab is closed, too.
+            let how = if machine.is_before_boot(attached) {
+                How::Died
+            } else {
+                How::HungUp
+            };
+            marked
+                .runs
+                .insert(id, ended(how, attached, machine.gone_by(attached)));
         }
     }
-    evidence
+    if !held.is_empty() {
+        marked
+            .runs
+            .extend(Holders::find(machine).runs(held, machine));
+    }
+    marked
 }
 
-fn traces(account: &Account, machine: &Machine, paths: &[PathBuf]) -> Vec<(SessionId, Trace)> {
-    let thread =
-        |path: &PathBuf| SessionId::uuid(path.file_name()?.to_str()?.strip_suffix(".lock")?);
-    let threads: Vec<_> = paths.iter().filter_map(thread).collect();
-    let held = are_held(account, &threads);
-    let holders = held.contains(&Some(true)).then(|| Holders::find(machine));
-    let trace = |(id, held): (SessionId, Option<bool>)| {
-        let loaded = files::modified(&lock(account, &id))?;
-        let attached = attached(account, &id).map_or(loaded, |time| time.max(loaded));
-        let mut trace = match &holders {
-            Some(holders) if held? => holders.trace(&id, attached, machine),
-            // A TUI without the daemon leaves its lock when its tab is closed, too.
-            _ => {
-                let how = if attached < machine.boot.time {
-                    How::Killed
-                } else {
-                    How::HungUp
-                };
-                held.map(|_| {
-                    Sign::Ended(Ending::between(how, attached, machine.gone_by(attached)))
-                })?
-                .into()
-            }
-        };
-        (trace.opened, trace.on_screen) = (Some(attached), Some(attached));
-        Some((id, trace))
-    };
-    threads.into_iter().zip(held).filter_map(trace).collect()
+fn ended(how: How, attached: Moment, by: Moment) -> Run {
+    Run {
+        started: Some(attached),
+        ..Run::ended_between(how, attached, by)
+    }
 }
 
 /// A lock that was held before the launch proves nothing until a TUI attaches anew.
 pub fn readiness(session: &Session, launch: &Baseline) -> Readiness {
-    let (account, id) = (&session.account, &session.id);
+    let (account, id) = (&session.account, session.id());
     if !account.folder.join(FOLDER).is_dir() {
         return Readiness::Untold;
     }
-    // File times come from a clock that lags by a few milliseconds.
-    let is_new = |time: Time| time > launch.time - 0.02;
+    let is_new = |time| time > launch.time - FILE_CLOCK_LAG;
     let shown = !launch.was_held || attached(account, id).is_some_and(is_new);
     if shown && is_held(account, id) {
         Readiness::Ready
@@ -84,16 +80,16 @@ pub fn readiness(session: &Session, launch: &Baseline) -> Readiness {
     }
 }
 
-pub fn attached(account: &Account, thread: &SessionId) -> Option<Time> {
+pub fn attached(account: &Account, thread: &SessionId) -> Option<Moment> {
     files::modified(&account.folder.join(ATTACHMENTS).join(thread.as_str()))
 }
 
-pub fn last_new_thread(account: &Account) -> Option<Time> {
+pub fn last_new_thread(account: &Account) -> Option<Moment> {
     files::modified(&account.folder.join(ATTACHMENTS))
 }
 
 /// When a lock last came or went.
-pub fn changed(account: &Account) -> Option<Time> {
+pub fn changed(account: &Account) -> Option<Moment> {
     files::modified(&account.folder.join(FOLDER))
 }
 
@@ -109,8 +105,12 @@ fn lock(account: &Account, thread: &SessionId) -> PathBuf {
 /// takes the coordination lock before any other, so under that lock no probe can be in its way.
 fn are_held(account: &Account, threads: &[SessionId]) -> Vec<Option<bool>> {
     let coordination = files::open(&account.folder.join(FOLDER).join(".coordination.lock"));
-    if let Ok((file, _)) = &coordination {
-        files::lock_within(file, Duration::from_secs(1));
+    if coordination
+        .as_ref()
+        .is_ok_and(|(file, _)| !files::lock_within(file, Duration::from_secs(5)))
+    {
+        // A Codex is at work there, and has swept the locks that nobody holds.
+        return vec![Some(true); threads.len()];
     }
     let probe = |thread| match files::open(&lock(account, thread))
         .ok()?
@@ -158,39 +158,60 @@ impl<'a> Holders<'a> {
         Self { daemons, tuis }
     }
 
-    fn trace(&self, thread: &SessionId, attached: Time, machine: &Machine) -> Trace {
-        let open_in = |tui: Option<&Running>| Trace {
+    fn runs(&self, held: Vec<(SessionId, Moment)>, machine: &Machine) -> Vec<(SessionId, Run)> {
+        let open = |attached, tui: Option<&Running>| Run {
             process: tui.and_then(|tui| Some(tui.status?.id)),
-            ..Sign::Open.into()
+            ..Run::open(Some(attached), machine.now)
         };
-        let holds = |threads: &Option<Vec<_>>| {
-            threads
-                .as_ref()
-                .is_none_or(|threads| threads.contains(thread))
-        };
-        if !self.daemons.iter().any(holds) {
-            let owner = self
-                .tuis
+        let is_daemons = |id: &SessionId| {
+            self.daemons
                 .iter()
-                .find(|(_, threads)| threads.contains(thread));
-            return open_in(owner.map(|(tui, _)| tui));
-        }
-        // Nothing ties a daemon's thread to a TUI. But one that started after the thread was last
-        // attached to cannot be showing it.
-        let clients = self
-            .tuis
-            .iter()
-            .filter(|(_, threads)| threads.is_empty())
-            .map(|(tui, _)| tui);
-        let names = |tui: &&Running| resume::resumed_thread(&tui.given).as_ref() == Some(thread);
-        let is_older = |tui: &Running| {
-            tui.status
-                .is_none_or(|status| status.started_before(attached + 0.05))
+                .any(|threads| threads.as_ref().is_none_or(|all| all.contains(id)))
         };
-        match clients.clone().find(names) {
-            Some(tui) => open_in(Some(tui)),
-            None if clients.clone().any(is_older) => open_in(None),
-            None => Sign::Ended(Ending::between(How::HungUp, attached, machine.now)).into(),
+        let (mut unclaimed, own): (Vec<_>, Vec<_>) =
+            held.into_iter().partition(|(id, _)| is_daemons(id));
+        let mut runs = Vec::from_iter(own.into_iter().map(|(id, attached)| {
+            let owner = self.tuis.iter().find(|(_, threads)| threads.contains(&id));
+            (id, open(attached, owner.map(|(tui, _)| tui)))
+        }));
+
+        // Nothing ties a daemon's thread to a TUI, but each TUI shows one thread, which it attached
+        // to after its start: the one that it names, else its first, else the latest left over.
+        let mut clients = Vec::from_iter(
+            self.tuis
+                .iter()
+                .filter(|(_, own)| own.is_empty())
+                .map(|(tui, _)| tui),
+        );
+        let started = |tui: &Running| tui.status.and_then(|status| status.started);
+        clients.sort_by_key(|tui| std::cmp::Reverse(started(tui)));
+        unclaimed.sort_by_key(|(_, attached)| std::cmp::Reverse(*attached));
+        let names =
+            |tui: &Running, id: &SessionId| resume::resumed_thread(&tui.given).as_ref() == Some(id);
+        let is_older = |tui: &Running, attached| started(tui) < Some(attached + FILE_CLOCK_LAG);
+        type Tie<'a> = &'a dyn Fn(&Running, &SessionId, Moment) -> bool;
+        let ties: [Tie; 3] = [
+            &|tui, id, _| names(tui, id),
+            &|tui, _, attached| {
+                is_older(tui, attached) && started(tui) > Some(attached - ONE_ACTION)
+            },
+            &|tui, _, attached| is_older(tui, attached),
+        ];
+        for is_tied in ties {
+            unclaimed.retain(|(id, attached)| {
+                let tui = clients
+                    .iter()
+                    .position(|tui| is_tied(tui, id, *attached))
+                    .map(|at| clients.remove(at));
+                runs.extend(
+                    tui.map(|tui| (id.clone(), open(*attached, names(tui, id).then_some(tui)))),
+                );
+                tui.is_none()
+            });
         }
+        let unshown = unclaimed
+            .into_iter()
+            .map(|(id, attached)| (id, ended(How::HungUp, attached, machine.now)));
+        runs.into_iter().chain(unshown).collect()
     }
 }

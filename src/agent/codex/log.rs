@@ -4,16 +4,17 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 
-use crate::session::SessionId;
-use crate::system::{Time, files};
+use crate::model::{Moment, SessionId};
+use crate::system::files;
 
 pub struct Log(Connection);
 
 /// The newest rows that carry a thread's id.
 pub struct LastRows {
-    pub time: Time,
+    pub time: Moment,
     /// As `pid:<pid>:<uuid>`.
     pub process: String,
     pub shut_down: bool,
@@ -22,22 +23,22 @@ pub struct LastRows {
 /// The client connection that last loaded or drove a thread.
 pub struct Client {
     pub connection: u64,
-    pub time: Time,
+    pub time: Moment,
     /// It came through the daemon's socket.
     pub remote: bool,
 }
 
 /// What a process logged outside any thread. Codex keeps the last 1000 such rows.
 #[derive(Default)]
-pub struct Chatter {
-    pub last_row: Option<Time>,
+pub struct ProcessRows {
+    pub last_row: Option<Moment>,
     pub is_tui: bool,
     /// When each connection left a thread, as a clean quit does.
-    pub departures: Vec<(u64, Time)>,
+    pub departures: Vec<(u64, Moment)>,
     /// When a connection broke off, as that of a killed TUI does.
-    pub resets: Vec<Time>,
+    pub resets: Vec<Moment>,
     /// When it unloaded a thread that had been without a client for a minute.
-    pub unloads: Vec<Time>,
+    pub unloads: Vec<Moment>,
 }
 
 impl Log {
@@ -54,11 +55,7 @@ impl Log {
         );
         // Even a reader creates the side files of a WAL database that has none.
         let at_rest = !side_files.iter().any(|path| path.exists()) && is_wal(&path);
-        let escaped = path
-            .to_string_lossy()
-            .replace('%', "%25")
-            .replace('?', "%3F")
-            .replace('#', "%23");
+        let escaped = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         let uri = format!(
             "file:{escaped}?{}",
             if at_rest { "immutable=1" } else { "mode=ro" }
@@ -86,7 +83,7 @@ impl Log {
     }
 
     /// Every thread with the time of its newest row, by hopping through the index.
-    pub fn threads(&self) -> Result<Vec<(SessionId, Time)>> {
+    pub fn threads(&self) -> Result<Vec<(SessionId, Moment)>> {
         let mut query = self.0.prepare(
             "WITH RECURSIVE thread(id) AS (
                  SELECT min(thread_id) FROM logs WHERE thread_id > ''
@@ -94,19 +91,21 @@ impl Log {
                  SELECT (SELECT min(thread_id) FROM logs WHERE thread_id > thread.id) FROM thread WHERE id IS NOT NULL)
              SELECT id, (SELECT max(ts) FROM logs WHERE thread_id = thread.id) FROM thread WHERE id IS NOT NULL",
         )?;
-        let rows = query.query_map([], |row| Ok((row.get::<_, String>(0)?, row.get(1)?)))?;
+        let rows = query.query_map([], |row| {
+            Ok((row.get::<_, String>(0)?, row.get::<_, f64>(1)?.into()))
+        })?;
         let rows = rows.collect::<Result<Vec<_>, _>>()?.into_iter();
         Ok(rows
             .filter_map(|(id, time)| Some((SessionId::uuid(&id)?, time)))
             .collect())
     }
 
-    pub fn last_rows(&self, thread: &SessionId, time: Time) -> Result<LastRows> {
+    pub fn last_rows(&self, thread: &SessionId, time: Moment) -> Result<LastRows> {
         let mut query = self.0.prepare_cached(
             "SELECT ifnull(process_uuid, ''), ifnull(instr(feedback_log_body, 'Shutting down Codex instance'), 0) > 0
              FROM logs WHERE thread_id = ?1 AND ts >= ?2 - 1 ORDER BY ts DESC LIMIT 4",
         )?;
-        let rows = query.query_map(params![thread.as_str(), time], |row| {
+        let rows = query.query_map(params![thread.as_str(), f64::from(time)], |row| {
             Ok((row.get(0)?, row.get(1)?))
         })?;
         let rows: Vec<(String, bool)> = rows.collect::<Result<_, _>>()?;
@@ -131,7 +130,7 @@ impl Log {
              WHERE process_uuid = ?2 AND instr(feedback_log_body, 'app_server.connection_id=') LIMIT 1",
         )?;
         let row = query.query_row([thread.as_str(), process], |row| {
-            Ok((row.get(0)?, row.get::<_, String>(1)?))
+            Ok((row.get::<_, f64>(0)?.into(), row.get::<_, String>(1)?))
         });
         Ok(row.optional()?.and_then(|(time, body)| {
             Some(Client {
@@ -142,35 +141,35 @@ impl Log {
         }))
     }
 
-    pub fn chatter(&self, process: &str) -> Result<Chatter> {
+    pub fn process_rows(&self, process: &str) -> Result<ProcessRows> {
         let mut query = self.0.prepare_cached(
             "SELECT ts, target, feedback_log_body FROM logs
              WHERE thread_id IS NULL AND process_uuid = ?1 ORDER BY ts DESC LIMIT 1200",
         )?;
-        let mut chatter = Chatter::default();
+        let mut found = ProcessRows::default();
         let mut rows = query.query([process])?;
         while let Some(row) = rows.next()? {
-            let time = row.get(0)?;
+            let time = row.get::<_, f64>(0)?.into();
             let text = |column| {
                 row.get_ref(column)
                     .map(|value| value.as_str().unwrap_or_default())
             };
             let body = text(2)?;
-            chatter.last_row.get_or_insert(time);
-            chatter.is_tui |= text(1)?.starts_with("codex_tui");
+            found.last_row.get_or_insert(time);
+            found.is_tui |= text(1)?.starts_with("codex_tui");
             // Side threads, which make titles, leave with a request id that is a string.
             if body.contains("thread/unsubscribe") && body.contains("request_id=Integer") {
                 let connection = number_after(body, "ConnectionId(");
-                chatter
+                found
                     .departures
                     .extend(connection.map(|connection| (connection, time)));
             } else if body.contains("Connection reset without closing handshake") {
-                chatter.resets.push(time);
+                found.resets.push(time);
             } else if body.contains("has no subscribers and is idle") {
-                chatter.unloads.push(time);
+                found.unloads.push(time);
             }
         }
-        Ok(chatter)
+        Ok(found)
     }
 }
 

@@ -1,19 +1,22 @@
 //! Codex CLI.
 
 mod config;
-mod endings;
+mod lineage;
 mod locks;
 mod log;
+mod logged;
 mod resume;
 mod rollout;
+mod runs;
 
+use std::collections::HashMap;
 use std::io;
 
 use super::dialogs::{Dialog, Kind};
 use super::flags::Given;
 use super::listing::{self, Listing};
-use super::{Agent, Baseline, Evidence, Inquiry, Readiness, Spec};
-use crate::session::{Account, Details, Session, SessionId, Transcript};
+use super::{Agent, Baseline, Glance, Marked, Readiness, Scan, Spec, history};
+use crate::model::{Account, Details, Moment, Run, Session, SessionId, Span, Stored};
 use crate::system::child::Finished;
 use crate::system::machine::Machine;
 
@@ -27,6 +30,7 @@ const SPEC: Spec = Spec {
     folder: ".codex",
     transcripts: "sessions",
     markers: Some(locks::FOLDER),
+    has_heartbeat: false,
     relocation_variable: "CODEX_HOME",
     parent_variables: &[
         "CODEX_CI",
@@ -82,20 +86,32 @@ impl Agent for Codex {
         listing::list(&account.root, 1..=8, rollout::thread_in_name)
     }
 
-    fn describe(&self, transcript: &Transcript) -> io::Result<Details> {
-        rollout::describe(&transcript.path)
+    fn describe(&self, stored: &Stored) -> io::Result<Details> {
+        rollout::describe(&stored.path)
+    }
+
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        rollout::glance(stored)
+    }
+
+    fn typed_in(&self, account: &Account) -> HashMap<SessionId, Moment> {
+        history::last_typed(account)
     }
 
     fn annotate(&self, account: &Account, sessions: &mut [&mut Session]) {
-        rollout::add_names_and_prompts(account, sessions);
+        lineage::add_names_and_prompts(account, sessions);
     }
 
-    fn markers(&self, account: &Account, machine: &Machine) -> Evidence {
-        locks::evidence(account, machine)
+    fn prompt_times(&self, account: &Account, boot: Moment) -> Vec<Moment> {
+        history::last_day_of_prompts(account, boot)
     }
 
-    fn investigate(&self, inquiry: &Inquiry, evidence: &mut Evidence) {
-        endings::investigate(inquiry, evidence);
+    fn markers(&self, account: &Account, machine: &Machine) -> Marked {
+        locks::markers(account, machine, &[])
+    }
+
+    fn runs(&self, scan: &Scan) -> Vec<(SessionId, Run)> {
+        runs::find(scan)
     }
 
     fn named_in(&self, arguments: &Given) -> Option<SessionId> {
@@ -110,8 +126,12 @@ impl Agent for Codex {
         resume::objection(session, added)
     }
 
-    fn is_held(&self, session: &Session) -> bool {
-        locks::is_held(&session.account, &session.id)
+    fn is_held(&self, account: &Account, id: &SessionId) -> bool {
+        locks::is_held(account, id)
+    }
+
+    fn report_delay(&self) -> Span {
+        logged::LOG_LAG
     }
 
     fn readiness(&self, session: &Session, launch: &Baseline, _machine: &Machine) -> Readiness {
@@ -121,7 +141,9 @@ impl Agent for Codex {
     /// A provider other than OpenAI needs no login, and Codex says "Not logged in" all the same.
     fn is_logged_out(&self, account: &Account, answer: &Finished) -> bool {
         let says_so = |text: &String| text.lines().any(|line| line.trim() == "Not logged in");
-        let other_provider = config::mentions(account, "_provider");
+        let other_provider = config::any(account, |key, value| {
+            key.ends_with("_provider") && value != "openai"
+        });
         !other_provider && (says_so(&answer.stdout) || says_so(&answer.stderr))
     }
 }

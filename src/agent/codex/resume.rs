@@ -4,7 +4,7 @@ use super::rollout::FULL_ACCESS;
 use super::{config, locks};
 use crate::agent::flags::Arity::{Many, None as Switch, One};
 use crate::agent::flags::{Flag, Given};
-use crate::session::{Session, SessionId};
+use crate::model::{Session, SessionId};
 
 const BYPASS: &str = "--dangerously-bypass-approvals-and-sandbox";
 
@@ -68,7 +68,7 @@ pub fn is_tui(arguments: &Given) -> bool {
 pub fn arguments(session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String> {
     let details = &session.details;
     let effort = format!("model_reasoning_effort={}", details.effort);
-    let mut arguments = vec!["resume", session.id.as_str()];
+    let mut arguments = vec!["resume", session.id().as_str()];
     arguments.extend(kept.iter().map(String::as_str));
     // In a rollout that restores itself, `-m` resets the effort and `-c` shuts out the daemon.
     if !details.restores_settings {
@@ -96,7 +96,11 @@ pub fn arguments(session: &Session, kept: &[String], prompt: Option<&str>) -> Ve
 fn sandbox_to_pin(session: &Session) -> Option<&str> {
     match session.details.permission_mode.as_str() {
         mode @ "read-only" => Some(mode),
-        mode @ "workspace-write" if config::mentions(&session.account, FULL_ACCESS) => Some(mode),
+        mode @ "workspace-write"
+            if config::any(&session.account, |_, value| value.contains(FULL_ACCESS)) =>
+        {
+            Some(mode)
+        }
         _ => None,
     }
 }
@@ -132,7 +136,7 @@ pub fn objection(session: &Session, added: &Given) -> Option<String> {
             (_, "model_reasoning_effort") if !can_pin(&details.effort) => "would change the effort",
             ("--cd" | "--worktree" | "--cloud" | "--remote", _) => "would run it elsewhere",
             ("--config" | "--search" | "--no-daemon" | "--enable" | "--disable", _)
-                if locks::is_held(&session.account, &session.id) =>
+                if locks::is_held(&session.account, session.id()) =>
             {
                 "would shut out the daemon that holds the thread"
             }

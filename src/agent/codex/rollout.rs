@@ -5,16 +5,19 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use serde::Deserialize;
 
 use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
-use crate::session::{Account, Details, Origin, Session, SessionId};
+use crate::agent::{Glance, listing};
+use crate::model::{Details, Origin, SessionId, Stored};
 
 pub const FULL_ACCESS: &str = "danger-full-access";
 /// `session_meta` and the first prompt lie within this many lines.
 const HEAD_LINES: usize = 64;
 /// How far back from a turn's context its `thread_settings_applied` can be.
 const SETTINGS_REACH: u64 = 64 << 10;
+
+/// A rollout in which nothing was said is little more than its first line, of 22 KB.
+const BLANK_SIZE: u64 = 32 << 10;
 
 const BOILERPLATE: [&str; 11] = [
     "# AGENTS.md",
@@ -41,40 +44,16 @@ static WANTED: LazyLock<[Finder; 5]> = LazyLock::new(|| {
     .map(Finder::new)
 });
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Record<'a> {
-    timestamp: Field<'a>,
-    r#type: Field<'a>,
-    payload: Payload<'a>,
-}
+jsonl::record! {
+    struct Record { timestamp, ordinal, r#type, payload: Payload }
 
-/// The fields of every kind of payload, and of the objects inside them.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Payload<'a> {
-    r#type: Field<'a>,
-    timestamp: Field<'a>,
-    cwd: Field<'a>,
-    originator: Field<'a>,
-    source: Field<'a>,
-    thread_source: Field<'a>,
-    agent_nickname: Field<'a>,
-    history_base: Field<'a>,
-    git: Field<'a>,
-    branch: Field<'a>,
-    model: Field<'a>,
-    effort: Field<'a>,
-    reasoning_effort: Field<'a>,
-    sandbox_policy: Field<'a>,
-    permission_profile: Field<'a>,
-    mode: Field<'a>,
-    thread_settings: Field<'a>,
-    item: Field<'a>,
-    role: Field<'a>,
-    content: Field<'a>,
-    message: Field<'a>,
-    text: Field<'a>,
+    /// The fields of every kind of payload, and of the objects inside them.
+    struct Payload {
+        r#type, timestamp, cwd, originator, source, thread_source, agent_nickname, history_base,
+        thread_id, end_ordinal_exclusive, turn_attribution, turn_trigger, git, branch, model,
+        effort, reasoning_effort, sandbox_policy, permission_profile, mode, thread_settings, item,
+        role, content, message, text,
+    }
 }
 
 /// The first value met of each thing, in whichever direction the file is read.
@@ -87,13 +66,27 @@ struct Seen {
     has_context: bool,
     has_history: bool,
     ran_embedded: bool,
+    /// It was begun by `codex exec`.
+    is_exec: bool,
+    /// `exec` or `user`; empty in older versions.
+    turn_trigger: Option<String>,
+    base: Option<Base>,
+    /// Records from this ordinal on are not part of the conversation in hand.
+    end: Option<f64>,
     nickname: String,
     mid_turn: Option<bool>,
 }
 
+/// The conversation that a fork or a rewind goes on from.
+#[derive(Clone)]
+pub struct Base {
+    pub id: SessionId,
+    end: Option<f64>,
+}
+
 /// After a rewind the name ends `<thread>_<rollout>`. The name survives a torn first line.
-pub fn thread_in_name(name: &str) -> Option<SessionId> {
-    let name = name.strip_prefix("rollout-")?;
+pub fn thread_in_name(path: &Path) -> Option<SessionId> {
+    let name = listing::file_name(path)?.strip_prefix("rollout-")?;
     let stem = name
         .strip_suffix(".zst")
         .unwrap_or(name)
@@ -114,14 +107,20 @@ pub fn describe(path: &Path) -> io::Result<Details> {
         if tail.has_context && !tail.details.preview.is_empty() {
             complete_at.get_or_insert(offset);
         }
-        let is_settled = tail.details.restores_settings && tail.mid_turn.is_some();
+        let is_settled = tail.details.restores_settings
+            && tail.mid_turn.is_some()
+            && (tail.turn_trigger.is_some() || !head.is_exec);
         Next::unless(complete_at.is_some_and(|at| is_settled || at - offset > SETTINGS_REACH))
     })?;
 
     let first = head.details;
     let mut details = Details {
         branch: first.branch,
-        origin: first.origin,
+        // A thread goes by its latest turn: one begun by `codex exec` can be carried on by hand.
+        origin: match (first.origin, tail.turn_trigger.as_deref()) {
+            (Origin::Headless, Some("user")) if head.is_exec => Origin::Terminal,
+            (origin, _) => origin,
+        },
         started_hint: first.started_hint,
         interrupted: tail.mid_turn == Some(true),
         restores_settings: tail.details.restores_settings || first.restores_settings,
@@ -136,6 +135,41 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     details.title = excerpt(&format!("{} {}", head.nickname, folder.display()));
     lines.assess(&mut details, head.any_record || tail.any_record)?;
     Ok(details)
+}
+
+/// Enough for any thread that `codex exec` did not begin.
+pub fn glance(stored: &Stored) -> Option<Glance> {
+    let lines = Lines::open(&stored.path)
+        .ok()
+        .filter(|lines| lines.size > BLANK_SIZE)?;
+    let head = head(&lines, |seen| seen.has_meta)
+        .ok()
+        .filter(|head| head.has_meta && !head.is_exec)?;
+    let last_active = lines.last(|line| jsonl::parse::<Record>(line)?.timestamp.time());
+    Some(Glance {
+        origin: head.details.origin,
+        last_active,
+        ..Glance::default()
+    })
+}
+
+pub fn base(path: &Path) -> Option<Base> {
+    head(&Lines::open(path).ok()?, |seen| seen.has_meta)
+        .ok()?
+        .base
+}
+
+/// The last prompt and reply in the part of the rollout at `path` that `base` takes.
+pub fn last_exchange(path: &Path, base: &Base) -> io::Result<Details> {
+    let mut tail = Seen {
+        end: base.end,
+        ..Seen::default()
+    };
+    Lines::open(path)?.backwards(|line, _| {
+        tail.read(line);
+        Next::unless(!tail.details.preview.is_empty())
+    })?;
+    Ok(tail.details)
 }
 
 /// Whether the thread was created by a TUI that ran without the daemon.
@@ -162,6 +196,7 @@ impl Seen {
         let line = String::from_utf8_lossy(line);
         let Some(Record {
             timestamp,
+            ordinal,
             r#type,
             payload,
         }) = jsonl::parse(&line)
@@ -169,6 +204,13 @@ impl Seen {
             return;
         };
         self.any_record = true;
+        if ordinal
+            .number()
+            .zip(self.end)
+            .is_some_and(|(ordinal, end)| ordinal >= end)
+        {
+            return;
+        }
         self.details.last_active = self.details.last_active.or(timestamp.time());
         match (r#type.word(), payload.r#type.word()) {
             ("session_meta", _) if !self.has_meta => self.read_meta(&payload, timestamp),
@@ -183,6 +225,12 @@ impl Seen {
             ("event_msg", kind @ ("task_started" | "task_complete" | "turn_aborted")) => {
                 self.has_history = true;
                 self.mid_turn.get_or_insert(kind == "task_started");
+                if kind == "task_started" {
+                    let attribution: Payload =
+                        payload.turn_attribution.object().unwrap_or_default();
+                    let trigger = attribution.turn_trigger.word();
+                    self.turn_trigger.get_or_insert(trigger.into());
+                }
             }
             ("event_msg", "user_message") => self.read_prompt([payload.message]),
             ("event_msg", "item_completed") => {
@@ -237,7 +285,11 @@ impl Seen {
         // A fork or a rewind starts with nothing but a pointer to the conversation so far.
         self.has_history |= meta.history_base.is_present();
         details.restores_settings |= meta.history_base.is_present();
+        let base: Payload = meta.history_base.object().unwrap_or_default();
+        let end = base.end_ordinal_exclusive.number();
+        self.base = SessionId::uuid(base.thread_id.word()).map(|id| Base { id, end });
         self.ran_embedded = source == "cli";
+        self.is_exec = source == "exec" || originator == "codex_exec";
         self.nickname = meta.agent_nickname.text();
     }
 
@@ -285,41 +337,4 @@ impl Seen {
 fn texts(content: Field<'_>) -> impl Iterator<Item = Field<'_>> {
     let parts = content.list::<Payload>().into_iter();
     parts.map(|part| part.text).chain([content])
-}
-
-/// Titles are in `session_index.jsonl`. A rewound thread's prompts are only in `history.jsonl`.
-pub fn add_names_and_prompts(account: &Account, sessions: &mut [&mut Session]) {
-    let all = sessions
-        .iter_mut()
-        .map(|session| (&session.id, &mut session.details.title));
-    look_up(&account.folder.join("session_index.jsonl"), all.collect());
-    let unprompted = sessions
-        .iter_mut()
-        .filter(|session| session.details.preview.is_empty());
-    let unprompted = unprompted.map(|session| (&session.id, &mut session.details.preview));
-    look_up(&account.folder.join("history.jsonl"), unprompted.collect());
-}
-
-/// Gives each slot the text of the last line for its id.
-fn look_up(path: &Path, mut slots: std::collections::HashMap<&SessionId, &mut String>) {
-    #[derive(Default, Deserialize)]
-    #[serde(default, bound(deserialize = "'de: 'a"))]
-    struct Line<'a> {
-        #[serde(alias = "session_id")]
-        id: Field<'a>,
-        #[serde(alias = "thread_name")]
-        text: Field<'a>,
-    }
-    let Some(lines) = Lines::open(path).ok().filter(|_| !slots.is_empty()) else {
-        return;
-    };
-    // Names are a nicety: without them the folder's name stands.
-    let _ = lines.backwards(|line, _| {
-        let line = String::from_utf8_lossy(line);
-        let Line { id, text } = jsonl::parse(&line).unwrap_or_default();
-        if let Some(slot) = SessionId::uuid(id.word()).and_then(|id| slots.remove(&id)) {
-            *slot = excerpt(&text.text());
-        }
-        Next::unless(slots.is_empty())
-    });
 }

@@ -4,11 +4,9 @@ use std::io;
 use std::path::Path;
 
 use memchr::memmem;
-use serde::Deserialize;
 
-use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
-use crate::session::{Details, Origin};
-use crate::system::Time;
+use crate::agent::jsonl::{self, Lines, Next, excerpt, fill};
+use crate::model::{Details, Moment, Origin};
 
 pub const FILE: &str = "events.jsonl";
 /// The first prompt, and the instructions that follow it, lie within this many lines.
@@ -16,31 +14,21 @@ const HEAD_LINES: usize = 32;
 /// Nothing else in its files tells a `copilot -p` from a session in a terminal.
 const HEADLESS_INSTRUCTION: &str = "You are running in non-interactive mode";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Event<'a> {
-    r#type: Field<'a>,
-    timestamp: Field<'a>,
-    /// Present in the events of a subagent.
-    agent_id: Field<'a>,
-    data: Data<'a>,
-}
+jsonl::record! {
+    #[serde(rename_all = "camelCase")]
+    struct Event {
+        r#type, timestamp,
+        /// Present in the events of a subagent.
+        agent_id,
+        data: Data,
+    }
 
-/// The fields of every kind of event.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Data<'a> {
-    content: Field<'a>,
-    source: Field<'a>,
-    is_autopilot_continuation: Field<'a>,
-    context: Field<'a>,
-    cwd: Field<'a>,
-    selected_model: Field<'a>,
-    new_model: Field<'a>,
-    reasoning_effort: Field<'a>,
-    new_mode: Field<'a>,
-    mode: Field<'a>,
-    allow_all_permissions: Field<'a>,
+    /// The fields of every kind of event.
+    #[serde(rename_all = "camelCase")]
+    struct Data {
+        content, source, is_autopilot_continuation, context, cwd, selected_model, new_model,
+        reasoning_effort, new_mode, mode, allow_all_permissions,
+    }
 }
 
 /// The first value met of each thing, in whichever direction the file is read.
@@ -94,17 +82,14 @@ pub fn describe(path: &Path) -> io::Result<Details> {
 }
 
 /// The last event's time, and whether it is the one that an orderly exit writes.
-pub fn last(path: &Path) -> Option<(Time, bool)> {
-    let mut last = None;
-    let read = |line: &[u8], _| {
-        let line = String::from_utf8_lossy(line);
-        let event: Event = jsonl::parse(&line).unwrap_or_default();
-        let is_shutdown = event.r#type.word() == "session.shutdown";
-        last = event.timestamp.time().map(|time| (time, is_shutdown));
-        Next::unless(last.is_some())
-    };
-    Lines::open(path).ok()?.backwards(read).ok()?;
-    last
+pub fn last(path: &Path) -> Option<(Moment, bool)> {
+    Lines::open(path).ok()?.last(|line| {
+        let event: Event = jsonl::parse(line)?;
+        Some((
+            event.timestamp.time()?,
+            event.r#type.word() == "session.shutdown",
+        ))
+    })
 }
 
 impl Seen {

@@ -5,14 +5,14 @@ mod open_sessions;
 mod workspace;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::dialogs::Dialog;
 use super::flags::Arity::{Many, None as Switch, One, Optional};
-use super::flags::{Flag, Given};
+use super::flags::Flag;
 use super::listing::{self, Listing};
-use super::{Agent, Evidence, Inquiry, Spec};
-use crate::session::{Account, Details, Session, SessionId, Transcript};
+use super::{Agent, Marked, Scan, Spec};
+use crate::model::{Account, Details, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
 
 pub struct Copilot;
@@ -25,6 +25,7 @@ const SPEC: Spec = Spec {
     folder: ".copilot",
     transcripts: "session-state",
     markers: Some("session-state"),
+    has_heartbeat: false,
     relocation_variable: "COPILOT_HOME",
     parent_variables: &[
         "COPILOT_AGENT_SESSION_ID",
@@ -88,38 +89,28 @@ impl Agent for Copilot {
 
     /// A session that was never prompted has no events, and cannot be resumed.
     fn list(&self, account: &Account) -> Listing {
-        let is_events = |name: &str| SessionId::new(name).filter(|_| name == events::FILE);
-        let mut listing = listing::list(&account.root, 2..=2, is_events);
-        listing.transcripts.retain_mut(|events| {
-            let folder = events.path.parent().and_then(Path::file_name);
-            let id = folder.and_then(|name| SessionId::uuid(name.to_str()?));
-            id.map(|id| events.id = id).is_some()
-        });
-        listing
+        listing::list(&account.root, 2..=2, |path| {
+            listing::id_of_folder(path, events::FILE)
+        })
     }
 
-    fn describe(&self, transcript: &Transcript) -> io::Result<Details> {
+    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
         let mut details = events::describe(&transcript.path)?;
         workspace::complete(&mut details, transcript);
         Ok(details)
     }
 
-    fn markers(&self, account: &Account, machine: &Machine) -> Evidence {
-        open_sessions::evidence(account, machine)
+    fn markers(&self, account: &Account, machine: &Machine) -> Marked {
+        open_sessions::markers(account, machine)
     }
 
-    fn investigate(&self, inquiry: &Inquiry, evidence: &mut Evidence) {
-        open_sessions::investigate(inquiry, evidence);
-    }
-
-    fn named_in(&self, arguments: &Given) -> Option<SessionId> {
-        let id = arguments.value("--resume");
-        SessionId::uuid(id.or(arguments.value("--session-id"))?)
+    fn runs(&self, scan: &Scan) -> Vec<(SessionId, Run)> {
+        open_sessions::runs(scan)
     }
 
     /// Copilot itself restores the model, the effort, the mode and "allow all".
     fn resume(&self, session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String> {
-        let mut arguments = vec!["--resume".into(), session.id.to_string()];
+        let mut arguments = vec!["--resume".into(), session.id().to_string()];
         arguments.extend_from_slice(kept);
         if session.moved {
             arguments.extend(["-C".into(), session.details.cwd.clone()]);

@@ -11,19 +11,16 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{events, session_folder};
-use crate::agent::jsonl::{Lines, Next};
-use crate::agent::{Evidence, Inquiry, processes};
-use crate::evidence::{Ending, How, Sign, Trace};
-use crate::session::{Account, Origin, SessionId};
+use crate::agent::jsonl::Lines;
+use crate::agent::{Marked, Markers, Scan, processes};
+use crate::model::time::SAME_MOMENT;
+use crate::model::{Account, How, Moment, Origin, Run, SessionId, Stored};
+use crate::system::files;
 use crate::system::machine::Machine;
 use crate::system::process::Status;
-use crate::system::{Time, files};
-use crate::text::parse_time;
 
 const FILE: &str = "open-sessions-state.json";
 const SIZE_LIMIT: u64 = 4 << 20;
-/// A process's start, a file's time and a record's time come from different clocks.
-const SLACK: Time = 2.0;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -33,102 +30,101 @@ struct Entry {
     refreshed_at: String,
 }
 
-pub fn evidence(account: &Account, machine: &Machine) -> Evidence {
-    let mut evidence = Evidence::default();
+pub fn markers(account: &Account, machine: &Machine) -> Marked {
+    let mut marked = Marked::default();
     let path = account.folder.join(FILE);
-    let entries: HashMap<String, serde_json::Value> = match files::read_json(&path, SIZE_LIMIT) {
-        Ok(entries) => entries,
-        Err(error) if error.kind() == ErrorKind::NotFound => return evidence,
-        Err(_) => {
-            let warning = format!("{} is damaged; going by the sessions", path.display());
-            evidence.warnings.push(warning);
-            return evidence;
+    match files::read_json::<HashMap<String, serde_json::Value>>(&path, SIZE_LIMIT) {
+        Ok(entries) => {
+            let run = |(id, entry): (String, _)| {
+                let (id, entry) = (
+                    SessionId::uuid(&id)?,
+                    serde_json::from_value(entry).unwrap_or_default(),
+                );
+                Some((id.clone(), by_entry(account, &id, &entry, machine)?))
+            };
+            // No start of Copilot sweeps this list.
+            (marked.state, marked.runs) = (
+                Markers::Intact,
+                entries.into_iter().filter_map(run).collect(),
+            );
         }
-    };
-    evidence.complete_before = Time::INFINITY;
-    evidence.otherwise.sign = Sign::Released;
-    let trace = |(id, entry): (String, _)| {
-        let id = SessionId::uuid(&id)?;
-        let entry = serde_json::from_value(entry).unwrap_or_default();
-        Some((id.clone(), trace(account, &id, &entry, machine)?))
-    };
-    evidence.traces = entries.into_iter().filter_map(trace).collect();
-    evidence
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(_) => marked.warnings.push(format!(
+            "{} is damaged; going by the sessions",
+            path.display()
+        )),
+    }
+    marked
 }
 
-fn trace(account: &Account, id: &SessionId, entry: &Entry, machine: &Machine) -> Option<Trace> {
+fn by_entry(account: &Account, id: &SessionId, entry: &Entry, machine: &Machine) -> Option<Run> {
     let folder = session_folder(account, id);
-    let opened = parse_time(&entry.opened_at).or_else(|| files::modified(&folder))?;
-    let seen = parse_time(&entry.refreshed_at).map_or(opened, |time| time.max(opened));
+    let opened = Moment::parse(&entry.opened_at).or_else(|| files::modified(&folder))?;
+    let seen = Moment::parse(&entry.refreshed_at).map_or(opened, |time| time.max(opened));
     let process = holder(&folder, machine).or_else(|| viewer(account, id, opened, machine));
-    let sign = match process {
-        Some(_) => Sign::Open,
-        None => Sign::Ended(Ending::between(How::Killed, seen, machine.gone_by(seen))),
+    let run = match process {
+        Some(_) => Run::open(None, machine.now),
+        None => Run::ended_between(How::Died, seen, machine.gone_by(seen)),
     };
-    Some(Trace {
-        opened: Some(opened),
-        on_screen: Some(seen),
+    Some(Run {
+        started: Some(opened),
         process: process.map(|status| status.id),
         origin: Some(Origin::Terminal),
-        ..sign.into()
+        ..run
     })
 }
 
-/// Tells a signal from a kill, and judges by their locks the sessions that have no entry.
-pub fn investigate(inquiry: &Inquiry, evidence: &mut Evidence) {
-    let machine = inquiry.machine;
-    let is_tracked = evidence.otherwise.sign == Sign::Released;
-    for transcript in inquiry.transcripts {
-        let Some(trace) = evidence.traces.get_mut(&transcript.id) else {
-            continue;
+pub fn runs(scan: &Scan) -> Vec<(SessionId, Run)> {
+    let run = |stored: &&Stored| {
+        let run = match scan.marked.runs.get(&stored.id) {
+            Some(entry) => with_entry(entry, stored, scan.machine)?,
+            None => without_entry(stored, scan)?,
         };
-        let (Sign::Ended(ending), Some(opened)) = (&mut trace.sign, trace.opened) else {
-            continue;
-        };
-        *ending = match events::last(&transcript.path) {
-            Some((time, true)) if time >= opened => Ending::exactly(How::HungUp, time),
-            // Until its first prompt a resumed session writes nothing, not even on a hang-up.
-            Some((time, _)) if time < opened && opened > machine.boot.time => Ending {
-                how: How::HungUp,
-                ..*ending
-            },
-            Some((time, _)) => Ending::between(How::Killed, time.max(ending.at), ending.by),
-            None => *ending,
-        };
-    }
-    for transcript in inquiry.shortlist {
-        if !evidence.traces.contains_key(&transcript.id) {
-            let folder = session_folder(inquiry.account, &transcript.id);
-            let trace = without_entry(&folder, is_tracked, machine);
-            (evidence.traces).extend(trace.map(|trace| (transcript.id.clone(), trace)));
-        }
-    }
+        Some((stored.id.clone(), run))
+    };
+    scan.wanted.iter().filter_map(run).collect()
 }
 
-fn without_entry(folder: &Path, is_tracked: bool, machine: &Machine) -> Option<Trace> {
+/// Tells a signal from a kill.
+fn with_entry(entry: &Run, stored: &Stored, machine: &Machine) -> Option<Run> {
+    let opened = entry.started.filter(|_| !entry.is_open())?;
+    let (how, last_alive, by) = match events::last(&stored.path)? {
+        (time, true) if time >= opened => (How::HungUp, time, time),
+        // Until its first prompt a resumed session writes nothing, not even on a hang-up.
+        (time, _) if time < opened && opened > machine.boot.time => {
+            (How::HungUp, entry.last_alive, entry.until())
+        }
+        _ => return None,
+    };
+    Some(entry.clone().ending(how, last_alive, by))
+}
+
+fn without_entry(
+    stored: &Stored,
+    Scan {
+        machine, marked, ..
+    }: &Scan,
+) -> Option<Run> {
+    let folder = stored.path.parent()?;
     if let Some(status) = holder(folder, machine) {
-        return Some(Trace {
+        return Some(Run {
             process: Some(status.id),
-            ..Sign::Open.into()
+            ..Run::open(status.started, machine.now)
         });
     }
-    let (time, is_shutdown) = events::last(&folder.join(events::FILE))?;
-    let ending = match (is_shutdown, is_tracked) {
-        (true, true) => Ending::exactly(How::Quit, time),
-        (true, false) => Ending::exactly(How::Exited, time),
-        _ => {
-            locks(folder).next()?;
-            Ending::between(How::Killed, time, machine.gone_by(time))
+    let (time, is_shutdown) = events::last(&stored.path)?;
+    match (is_shutdown, marked.state.exist()) {
+        (true, true) => Some(Run::ended_at(How::Quit, time)),
+        (true, false) => Some(Run::ended_at(How::Exited, time)),
+        _ if locks(folder).next().is_some() => {
+            Some(Run::ended_between(How::Died, time, machine.gone_by(time)))
         }
-    };
-    Some(Trace {
-        on_screen: Some(time),
-        ..Sign::Ended(ending).into()
-    })
+        (false, is_listed) => is_listed.then(|| Run::ended_at(How::Released, time)),
+    }
 }
 
 /// Each lock's pid and time.
-fn locks(folder: &Path) -> impl Iterator<Item = (u32, Time)> {
+fn locks(folder: &Path) -> impl Iterator<Item = (u32, Moment)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| {
         let name = entry.file_name();
@@ -145,14 +141,15 @@ fn holder(folder: &Path, machine: &Machine) -> Option<Status> {
 }
 
 /// A resumed session takes no lock until its first prompt, but its process's log names it.
-fn viewer(account: &Account, id: &SessionId, opened: Time, machine: &Machine) -> Option<Status> {
+fn viewer(account: &Account, id: &SessionId, opened: Moment, machine: &Machine) -> Option<Status> {
     if opened < machine.boot.time {
         return None;
     }
     let running = processes::running(&super::SPEC, machine);
     let mut statuses = running.iter().filter_map(|found| found.status);
     statuses.find(|status| {
-        status.started_before(opened + SLACK) && foreground(account, status).as_ref() == Some(id)
+        status.started_before(opened + SAME_MOMENT)
+            && foreground(account, status).as_ref() == Some(id)
     })
 }
 
@@ -164,15 +161,9 @@ fn foreground(account: &Account, process: &Status) -> Option<SessionId> {
         .map(|log| log.path())
         .max()
         .filter(|log| {
-            files::modified(log).is_some_and(|time| process.started_before(time + SLACK))
+            files::modified(log).is_some_and(|time| process.started_before(time + SAME_MOMENT))
         })?;
-    let mut id = None;
-    let read = |line: &[u8], _| {
-        let line = String::from_utf8_lossy(line);
-        let named = line.split_once("] Registering foreground session: ");
-        id = named.and_then(|(_, id)| SessionId::uuid(id));
-        Next::unless(id.is_some())
-    };
-    Lines::open(&log).ok()?.backwards(read).ok()?;
-    id
+    let named =
+        |line: &str| SessionId::uuid(line.split_once("] Registering foreground session: ")?.1);
+    Lines::open(&log).ok()?.last(named)
 }

@@ -3,13 +3,13 @@
 use std::io::ErrorKind;
 
 use crate::agent::jsonl::{excerpt, fill};
-use crate::session::{Details, Origin, Problem, Transcript};
+use crate::model::{Details, Origin, Problem, Stored};
 use crate::system::files;
-use crate::text::shell_word;
+use crate::system::text::shell_word;
 
 const SIZE_LIMIT: u64 = 1 << 20;
 
-pub fn complete(details: &mut Details, transcript: &Transcript) {
+pub fn complete(details: &mut Details, transcript: &Stored) {
     let path = transcript.path.with_file_name("workspace.yaml");
     let bytes = match files::read(&path, SIZE_LIMIT) {
         Err(error) if error.kind() == ErrorKind::NotFound => return,
@@ -18,9 +18,10 @@ pub fn complete(details: &mut Details, transcript: &Transcript) {
     let yaml = String::from_utf8_lossy(files::without_bom(&bytes));
     if value(&yaml, "id").is_empty() || bytes.contains(&0) {
         let path = shell_word(&path.to_string_lossy());
-        return details.problems.push(Problem::blocking(format!(
-            "its workspace.yaml is damaged, so Copilot would exit; set it aside: mv {path} {path}.broken"
-        )));
+        let problem = Problem::blocking("its workspace.yaml is damaged, so Copilot would exit");
+        return details
+            .problems
+            .push(problem.fix(format!("set it aside: mv {path} {path}.broken")));
     }
     let cwd = value(&yaml, "cwd");
     if cwd.starts_with('/') {

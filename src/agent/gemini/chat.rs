@@ -5,13 +5,12 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use rayon::prelude::*;
-use serde::Deserialize;
 
-use crate::agent::jsonl::{self, Field, LINE_LIMIT, Lines, Next, excerpt, fill};
+use crate::agent::jsonl::{self, LINE_LIMIT, Lines, Next, excerpt, fill};
 use crate::agent::listing::{self, Listing};
-use crate::session::{Details, Origin, Problem, SessionId, Transcript};
-use crate::system::{DAY, Time, files};
-use crate::text::parse_time;
+use crate::model::time::DAY;
+use crate::model::{Details, Moment, Origin, Problem, SessionId, Stored};
+use crate::system::files;
 
 /// The first prompt lies within this many lines.
 const HEAD_LINES: usize = 32;
@@ -19,24 +18,15 @@ const HEAD_LINES: usize = 32;
 const MODEL_TURNS: usize = 5;
 const NOT_TYPED: [&str; 4] = ["/", "?", "<session_context>", "<hook_context>"];
 
-/// The fields of a header, a message, an edit and a part of a message.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Record<'a> {
-    session_id: Field<'a>,
-    start_time: Field<'a>,
-    last_updated: Field<'a>,
-    kind: Field<'a>,
-    summary: Field<'a>,
-    messages: Field<'a>,
-    #[serde(rename = "$set")]
-    set: Field<'a>,
-    r#type: Field<'a>,
-    timestamp: Field<'a>,
-    content: Field<'a>,
-    text: Field<'a>,
-    tool_calls: Field<'a>,
-    model: Field<'a>,
+jsonl::record! {
+    /// The fields of a header, a message, an edit and a part of a message.
+    #[serde(rename_all = "camelCase")]
+    struct Record {
+        session_id, start_time, last_updated, kind, summary, messages,
+        #[serde(rename = "$set")]
+        set,
+        r#type, timestamp, content, text, tool_calls, model,
+    }
 }
 
 /// The first value met of each thing, in whichever direction the file is read.
@@ -55,16 +45,16 @@ struct Seen {
 /// The chats `depth` below `folder`. A name holds only the start of the id, so each is opened;
 /// Gemini deletes chats after 30 days, which keeps them few.
 pub fn list(folder: &Path, depth: usize) -> Listing {
-    let mut listing = listing::list(folder, depth..=depth, |name| {
-        let name = name.strip_prefix("session-")?;
+    let mut listing = listing::list(folder, depth..=depth, |path| {
+        let name = listing::file_name(path)?.strip_prefix("session-")?;
         let stem = name.strip_suffix(".jsonl").or(name.strip_suffix(".json"))?;
         SessionId::new(stem.rsplit('-').next()?)
     });
-    let times = listing.transcripts.iter().map(|chat| chat.mtime);
-    let recent = times.fold(0.0, Time::max) - 2.0 * DAY;
-    listing.transcripts.par_iter_mut().for_each(|transcript| {
-        if transcript.mtime > recent && !is_one_document(transcript) {
-            transcript.mtime = last_active(transcript).unwrap_or(transcript.mtime);
+    let times = listing.sessions.iter().map(|chat| chat.written);
+    let recent = times.max().map(|newest| newest - DAY * 2);
+    listing.sessions.par_iter_mut().for_each(|transcript| {
+        if Some(transcript.written) > recent && !is_one_document(transcript) {
+            transcript.written = last_active(transcript).unwrap_or(transcript.written);
         }
         let id = header_field(&transcript.path, "sessionId");
         if let Some(id) = id.and_then(|id| SessionId::uuid(&id)) {
@@ -75,7 +65,7 @@ pub fn list(folder: &Path, depth: usize) -> Listing {
 }
 
 /// The mtime will not do: a starting Gemini appends a summary to an older chat.
-fn last_active(chat: &Transcript) -> Option<Time> {
+fn last_active(chat: &Stored) -> Option<Moment> {
     let mut tail = Seen::default();
     let read = |line: &[u8], _| {
         tail.read(line);
@@ -85,8 +75,8 @@ fn last_active(chat: &Transcript) -> Option<Time> {
     tail.last_active(chat)
 }
 
-pub fn started(path: &Path) -> Option<Time> {
-    parse_time(&header_field(path, "startTime")?)
+pub fn started(path: &Path) -> Option<Moment> {
+    Moment::parse(&header_field(path, "startTime")?)
 }
 
 /// Both formats open with the id, a hash and the times, none of which has a quote in it.
@@ -98,11 +88,11 @@ fn header_field(path: &Path, name: &str) -> Option<String> {
     pieces.nth(2).map(String::from)
 }
 
-fn is_one_document(chat: &Transcript) -> bool {
+fn is_one_document(chat: &Stored) -> bool {
     chat.path.extension().is_some_and(|end| end == "json")
 }
 
-pub fn describe(transcript: &Transcript) -> io::Result<Details> {
+pub fn describe(transcript: &Stored) -> io::Result<Details> {
     let (mut head, mut tail) = (Seen::default(), Seen::default());
     if is_one_document(transcript) {
         let bytes = files::read(&transcript.path, LINE_LIMIT as u64)?;
@@ -112,8 +102,10 @@ pub fn describe(transcript: &Transcript) -> io::Result<Details> {
             ..tail.details.clone()
         };
         if !tail.any_record {
-            let text = "its transcript is damaged; only a backup can bring it back";
-            tail.details.problems.push(Problem::blocking(text));
+            let problem = Problem::blocking("its transcript is damaged");
+            tail.details
+                .problems
+                .push(problem.fix("only a backup can bring it back"));
         }
     } else {
         let (lines, mut count) = (Lines::open(&transcript.path)?, 0);
@@ -153,8 +145,8 @@ pub fn describe(transcript: &Transcript) -> io::Result<Details> {
 }
 
 impl Seen {
-    fn last_active(&self, chat: &Transcript) -> Option<Time> {
-        let resumed = self.ends_in_resume.then_some(chat.mtime);
+    fn last_active(&self, chat: &Stored) -> Option<Moment> {
+        let resumed = self.ends_in_resume.then_some(chat.written);
         resumed.or(self.details.last_active)
     }
 

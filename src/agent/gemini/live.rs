@@ -9,12 +9,10 @@ use super::typed::Log;
 use super::{Gemini, chat};
 use crate::agent::Agent;
 use crate::agent::processes::{self, Running};
-use crate::evidence::{Sign, Trace};
-use crate::session::{Account, SessionId, Transcript};
-use crate::system::Time;
+use crate::model::{Account, Moment, Run, SessionId, Stored};
 use crate::system::machine::Machine;
 
-pub fn traces(account: &Account, machine: &Machine) -> HashMap<SessionId, Trace> {
+pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
     let mut running = processes::running(&super::SPEC, machine);
     running.retain(|found| uses(account, found));
     // Those that name a chat choose first, and the others in the order of their start.
@@ -22,7 +20,7 @@ pub fn traces(account: &Account, machine: &Machine) -> HashMap<SessionId, Trace>
         let start = found.status.map(|status| status.id.start);
         (Gemini.named_in(&found.given).is_none(), start)
     });
-    let mut traces = HashMap::new();
+    let mut runs = HashMap::new();
     for found in running {
         let Some((status, started)) = found.status.and_then(|it| Some((it, it.started?))) else {
             continue;
@@ -31,19 +29,19 @@ pub fn traces(account: &Account, machine: &Machine) -> HashMap<SessionId, Trace>
         let Some(project) = directory.and_then(|directory| project_of(account, &directory)) else {
             continue;
         };
-        let mut chats = chat::list(&project.join("chats"), 1).transcripts;
-        chats.retain(|chat| !traces.contains_key(&chat.id));
+        let mut chats = chat::list(&project.join("chats"), 1).sessions;
+        chats.retain(|chat| !runs.contains_key(&chat.id));
         if let Some(id) = shown(&found, started, &chats) {
-            let trace = Trace {
-                opened: Some(started),
-                on_screen: Some(machine.now),
-                process: Some(status.id),
-                ..Sign::Open.into()
-            };
-            traces.insert(id, trace);
+            runs.insert(
+                id,
+                Run {
+                    process: Some(status.id),
+                    ..Run::open(Some(started), machine.now)
+                },
+            );
         }
     }
-    traces
+    runs
 }
 
 /// Two accounts may have chats in the same directory.
@@ -63,8 +61,8 @@ fn project_of(account: &Account, directory: &Path) -> Option<PathBuf> {
 }
 
 /// The chat that it began with or, if it has left that, the one that was active last.
-fn shown(found: &Running, since: Time, chats: &[Transcript]) -> Option<SessionId> {
-    let recent = chats.iter().filter(|chat| chat.mtime >= since);
+fn shown(found: &Running, since: Moment, chats: &[Stored]) -> Option<SessionId> {
+    let recent = chats.iter().filter(|chat| chat.written >= since);
 
     let first = match Gemini.named_in(&found.given) {
         Some(id) => chats.iter().find(|chat| chat.id == id),
@@ -76,7 +74,7 @@ fn shown(found: &Running, since: Time, chats: &[Transcript]) -> Option<SessionId
             Some(
                 starts
                     .filter(|(start, _)| *start >= since)
-                    .min_by(|a, b| a.0.total_cmp(&b.0))?
+                    .min_by_key(|(start, _)| *start)?
                     .1,
             )
         }
@@ -86,6 +84,6 @@ fn shown(found: &Running, since: Time, chats: &[Transcript]) -> Option<SessionId
     {
         return Some(first.id.clone());
     }
-    let last = recent.max_by(|a, b| a.mtime.total_cmp(&b.mtime))?;
+    let last = recent.max_by_key(|chat| chat.written)?;
     Some(last.id.clone())
 }

@@ -11,12 +11,12 @@ use super::dialogs::{Dialog, Kind};
 use super::flags::Arity::{None as Switch, One, Optional};
 use super::flags::{Flag, Given};
 use super::listing::Listing;
-use super::{Agent, Evidence, Inquiry, Spec};
-use crate::session::{Account, Details, Problem, Session, SessionId, Transcript};
+use super::{Agent, Marked, Scan, Spec};
+use crate::model::{Account, Details, Problem, Run, Session, SessionId, Severity, Stored};
 use crate::system::environment::Environment;
 use crate::system::files;
 use crate::system::machine::Machine;
-use crate::text::shell_word;
+use crate::system::text::shell_word;
 
 pub struct Gemini;
 
@@ -28,6 +28,7 @@ const SPEC: Spec = Spec {
     folder: ".gemini",
     transcripts: "tmp",
     markers: None,
+    has_heartbeat: false,
     relocation_variable: "GEMINI_CLI_HOME",
     parent_variables: &[
         "GEMINI_CLI",
@@ -85,32 +86,27 @@ impl Agent for Gemini {
         chat::list(&account.root, 3)
     }
 
-    fn describe(&self, transcript: &Transcript) -> io::Result<Details> {
+    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
         let mut details = chat::describe(transcript)?;
         details.cwd = directory(&transcript.path).unwrap_or_default();
         details.origin = typed::Log::beside(&transcript.path).origin(&transcript.id, &details);
         Ok(details)
     }
 
-    fn markers(&self, account: &Account, machine: &Machine) -> Evidence {
-        Evidence {
-            traces: live::traces(account, machine),
-            ..Evidence::default()
+    fn markers(&self, account: &Account, machine: &Machine) -> Marked {
+        Marked {
+            runs: live::runs(account, machine),
+            ..Marked::default()
         }
     }
 
-    fn investigate(&self, inquiry: &Inquiry, evidence: &mut Evidence) {
-        typed::add_quits(inquiry, evidence);
-    }
-
-    fn named_in(&self, arguments: &Given) -> Option<SessionId> {
-        let id = arguments.value("--resume");
-        SessionId::uuid(id.or(arguments.value("--session-id"))?)
+    fn runs(&self, scan: &Scan) -> Vec<(SessionId, Run)> {
+        typed::quits(scan)
     }
 
     /// No prompt is passed: Gemini sends it before it has loaded the chat, into a new one.
     fn resume(&self, session: &Session, kept: &[String], _prompt: Option<&str>) -> Vec<String> {
-        let mut arguments = vec!["--resume".into(), session.id.to_string()];
+        let mut arguments = vec!["--resume".into(), session.id().to_string()];
         let kept = Given::parse(FLAGS, kept);
         if !kept.has("--model") && !session.details.model.is_empty() {
             arguments.extend(["--model".into(), session.details.model.clone()]);
@@ -128,9 +124,9 @@ impl Agent for Gemini {
             let path = account.folder.join(name);
             files::read(&path, 1 << 20).ok()?.contains(&0).then(|| {
                 let path = shell_word(&path.to_string_lossy());
-                Problem::warning(format!(
-                    "{path} is zeroed, so Gemini will not start; set it aside: mv {path} {path}.broken"
-                ))
+                let what = format!("{path} is zeroed, so Gemini will not start");
+                Problem::new(Severity::Shared, what)
+                    .fix(format!("set it aside: mv {path} {path}.broken"))
             })
         };
         let names = ["settings.json", "trustedFolders.json"];
@@ -138,16 +134,15 @@ impl Agent for Gemini {
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        let text = if !session.account.folder.ends_with(SPEC.folder) {
-            "Gemini reads only a folder named .gemini; move this one into a folder of its own, under that name"
-        } else if session.moved
-            && directory(&session.path).is_some_and(|own| own != session.details.cwd)
-        {
-            "Gemini finds a chat only from the directory it was started in; create that directory again"
-        } else {
-            return None;
-        };
-        Some(Problem::blocking(text))
+        if !session.account.folder.ends_with(SPEC.folder) {
+            let problem = Problem::blocking("Gemini reads only a folder named .gemini");
+            return Some(problem.fix("move this one into a folder of its own, under that name"));
+        }
+        let has_moved = session.moved
+            && directory(&session.stored.path).is_some_and(|own| own != session.details.cwd);
+        let problem =
+            Problem::blocking("Gemini finds a chat only from the directory it was started in");
+        has_moved.then(|| problem.fix("create that directory again"))
     }
 }
 

@@ -2,27 +2,26 @@
 //!
 //! It is the only sign of an ending. Ctrl-C, a signal and a kill all leave the same files.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use chrono::{DateTime, Utc};
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::chat;
+use crate::agent::Scan;
 use crate::agent::jsonl::excerpt;
-use crate::agent::{Evidence, Inquiry};
-use crate::evidence::{Ending, How, Sign, Trace};
-use crate::session::{Details, Origin, SessionId};
-use crate::system::{Time, files};
-use crate::text::parse_time;
+use crate::model::time::SAME_MOMENT;
+use crate::model::{Details, Doubt, How, Moment, Origin, Run, SessionId, Stored};
+use crate::system::files;
 
-const SIZE_LIMIT: u64 = 16 << 20;
+const SIZE_LIMIT: u64 = 256 << 20;
 const LEAVING: [&str; 4] = ["/quit", "/exit", "/clear", "/new"];
 /// These offer a list of other chats, which the user may also cancel.
 const BROWSING: [&str; 2] = ["/resume", "/chat"];
-/// The longest that `/clear` takes to start the next chat.
-const CLEARING: Time = 5.0;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,8 +33,8 @@ struct Entry {
 }
 
 impl Entry {
-    fn time(&self) -> Time {
-        self.timestamp.timestamp_millis() as Time / 1e3
+    fn time(&self) -> Moment {
+        self.timestamp.into()
     }
 
     fn is_any(&self, commands: &[&str]) -> bool {
@@ -47,9 +46,20 @@ impl Entry {
 pub struct Log(io::Result<Vec<Entry>>);
 
 impl Log {
-    pub fn beside(chat: &Path) -> Self {
+    /// All the chats of a project share one log, so it is parsed again only when it has changed.
+    pub fn beside(chat: &Path) -> Arc<Self> {
+        type Parsed = BTreeMap<PathBuf, (Option<Moment>, Arc<Log>)>;
+        static PARSED: Mutex<Parsed> = Mutex::new(BTreeMap::new());
         let path = super::project(chat).join("logs.json");
-        Self(files::read_json(&path, SIZE_LIMIT))
+        let changed = files::modified(&path);
+        let mut parsed = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
+        if parsed.get(&path).is_none_or(|(known, _)| *known != changed) {
+            parsed.insert(
+                path.clone(),
+                (changed, Arc::new(Self(files::read_json(&path, SIZE_LIMIT)))),
+            );
+        }
+        Arc::clone(&parsed[&path].1)
     }
 
     fn entries(&self) -> &[Entry] {
@@ -57,14 +67,14 @@ impl Log {
     }
 
     /// Whether the process that began with this chat may have gone on to another.
-    pub fn has_moved_on(&self, id: &SessionId, since: Time) -> bool {
+    pub fn has_moved_on(&self, id: &SessionId, since: Moment) -> bool {
         let mut own = (self.entries().iter()).filter(|entry| entry.session_id == id.as_str());
         own.any(|entry| entry.time() > since && (entry.is_any(&LEAVING) || entry.is_any(&BROWSING)))
     }
 
     /// `gemini -p` logs nothing. But Gemini starts a damaged log anew, so a young one proves nothing.
     pub fn origin(&self, id: &SessionId, details: &Details) -> Origin {
-        let is_older = |entry: &Entry| Some(entry.time()) < parse_time(&details.started_hint);
+        let is_older = |entry: &Entry| Some(entry.time()) < Moment::parse(&details.started_hint);
         let would_be_here = match &self.0 {
             Ok(entries) => entries.iter().any(is_older),
             Err(error) => error.kind() == ErrorKind::NotFound,
@@ -78,12 +88,15 @@ impl Log {
 
     /// The entries of the processes that have shown a chat.
     fn typed_in(&self, id: &SessionId, details: &Details) -> impl Iterator<Item = &Entry> {
-        let started = parse_time(&details.started_hint).unwrap_or(Time::INFINITY);
+        let started = Moment::parse(&details.started_hint);
         let began_it = |entry: &&Entry| {
-            entry.is_any(&["/clear", "/new"]) && (0.0..CLEARING).contains(&(started - entry.time()))
+            let just_after = entry.time()..entry.time() + SAME_MOMENT * 2;
+            started.is_some_and(|started| just_after.contains(&started))
+                && entry.is_any(&["/clear", "/new"])
         };
         let prompted_it = |entry: &&Entry| {
-            (started..=details.last_active.unwrap_or(started)).contains(&entry.time())
+            started.is_some()
+                && (started..=details.last_active).contains(&Some(entry.time()))
                 && excerpt(&entry.message) == details.preview
         };
         // Another chat may have had the same prompt: only a process that browsed can have come here.
@@ -104,29 +117,35 @@ impl Log {
     }
 }
 
-/// Marks the chats that the user left with a command after their last activity.
-pub fn add_quits(inquiry: &Inquiry, evidence: &mut Evidence) {
-    let mut logs = HashMap::new();
-    for transcript in inquiry.shortlist {
-        if evidence.traces.contains_key(&transcript.id) {
-            continue;
-        }
-        let Ok(details) = chat::describe(transcript) else {
-            continue;
+/// The chats that the user left with a command after their last activity.
+pub fn quits(scan: &Scan) -> Vec<(SessionId, Run)> {
+    let quit = |stored: &&Stored| {
+        let (details, log) = (chat::describe(stored).ok()?, Log::beside(&stored.path));
+        let active = details.last_active.unwrap_or(stored.written);
+        let run = match &log.0 {
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => Run {
+                doubt: Some(Doubt::LogUnreadable(error.to_string())),
+                ..Run::ended_between(
+                    How::Unknown,
+                    stored.written,
+                    scan.machine.gone_by(stored.written),
+                )
+            },
+            _ => {
+                let mut typed = log.typed_in(&stored.id, &details);
+                Run::ended_at(
+                    How::Quit,
+                    typed
+                        .find(|entry| entry.time() >= active && entry.is_any(&LEAVING))?
+                        .time(),
+                )
+            }
         };
-        let log = logs
-            .entry(super::project(&transcript.path))
-            .or_insert_with(|| Log::beside(&transcript.path));
-        let active = details.last_active.unwrap_or(transcript.mtime);
-        let mut typed = log.typed_in(&transcript.id, &details);
-        let quit = typed.find(|entry| entry.time() >= active && entry.is_any(&LEAVING));
-        let trace = Trace {
-            sign: quit.map_or(Sign::Unknown, |entry| {
-                Sign::Ended(Ending::exactly(How::Quit, entry.time()))
-            }),
-            on_screen: details.last_active,
-            ..Trace::default()
-        };
-        evidence.traces.insert(transcript.id.clone(), trace);
-    }
+        Some((stored.id.clone(), run))
+    };
+    let closed = scan
+        .wanted
+        .par_iter()
+        .filter(|stored| !scan.marked.runs.contains_key(&stored.id));
+    closed.filter_map(quit).collect()
 }

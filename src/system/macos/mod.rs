@@ -15,14 +15,14 @@ use sysinfo::UpdateKind::Always;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 pub use self::kernel::{has_terminal, own_path};
-use super::machine::Boot;
-use super::process::{Process, ProcessId, Status};
-use super::{Time, child};
+use super::child;
+use super::process::{Process, Status};
+use crate::model::{Boot, ProcessId};
 
 pub fn boot() -> Option<Boot> {
     Some(Boot {
         id: kernel::boot_id()?,
-        time: System::boot_time().ok().filter(|&time| time > 0)? as Time,
+        time: (System::boot_time().ok().filter(|&time| time > 0)? as f64).into(),
     })
 }
 
@@ -55,7 +55,7 @@ pub fn status(pid: u32) -> Option<Status> {
         (process.status() != ProcessStatus::Zombie).then(|| Status {
             id: ProcessId { pid, start },
             // sysinfo gives 0 for another user's process, such as the `login` of every tab.
-            started: (start > 0).then_some(start as Time),
+            started: (start > 0).then_some((start as f64).into()),
             parent: process.parent().map_or(0, Pid::as_u32),
             session_leader: process.session_id().map_or(0, Pid::as_u32),
         })

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::environment::Environment;
 use crate::terminal::program::Program;
 use crate::terminal::{Handle, Options, Tab, Terminal, shell_line};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::environment::Environment;
 use crate::terminal::applescript::Application;
 use crate::terminal::{Consent, Handle, Key, Options, Tab, Terminal, shell_line};

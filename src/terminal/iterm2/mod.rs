@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::applescript::Application;
 use super::{Consent, Handle, Key, Options, Tab, Terminal, key_bytes};
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::environment::Environment;
 
 const OPEN: &str = include_str!("open.applescript");

@@ -7,9 +7,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Tmux;
+use crate::system::text;
 use crate::terminal::program::Program;
 use crate::terminal::{Handle, Tab};
-use crate::text;
 
 /// A pane younger than this may be busy only with its shell's rc files, and is waited for.
 const START_UP: Duration = Duration::from_secs(8);

@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 
 use super::program::Program;
 use super::{Handle, Key, Options, Tab, Terminal};
-use crate::check::Check;
+use crate::model::Check;
 use crate::system::environment::Environment;
-use crate::text;
+use crate::system::text;
 
 const OWN_SESSION: &str = "pfr";
 const NEW_WINDOW: &str = "#{pane_id} #{session_name}:#{window_index}";

@@ -178,3 +178,25 @@ fn zeroed_files_are_named_and_hide_no_chat() {
     env.pfr("-n").success().says("its transcript is zeroed");
     env.pfr("--doctor").says("settings.json is zeroed");
 }
+
+#[test]
+fn every_quit_counts_however_many_chats_there_are_and_however_long_the_log() {
+    let env = machine();
+    let chats = Vec::from_iter((0..30).map(|n| {
+        let at = env.boot - 160.0 + 5.0 * f64::from(n);
+        let session = chat(&env, "app", at);
+        typed(&session, at + 1.0, "/quit");
+        session
+    }));
+    typed(&chats[0], env.boot - DAY, &"x".repeat(17 << 20));
+    env.discover("").offers([]);
+}
+
+#[test]
+fn a_plan_keeps_the_account_of_a_project_named_like_the_transcripts_folder() {
+    let env = machine();
+    let session = chat(&env, "tmp", env.boot - 20.0);
+    env.pfr("-n").success();
+    let planned = env.discover("--last-plan");
+    assert_eq!(planned.entry(&session)["problems"], json!([]));
+}

@@ -71,7 +71,11 @@ fn absent_agents_are_not_mentioned() {
     let env = TestEnv::new();
     env.claude("app").turn("fix it").killed();
     let output = env.pfr("-n").success().says("fix it");
-    output.lacks("copilot").lacks("warning");
+    output
+        .lacks("copilot")
+        .lacks("gemini")
+        .lacks("cursor")
+        .lacks("⚠");
 }
 
 #[test]

@@ -72,7 +72,7 @@ pub fn set_mode(path: &Path, mode: u32) {
 }
 
 pub fn mtime(path: &Path) -> f64 {
-    pfr::system::files::modified(path).unwrap()
+    pfr::system::files::modified(path).unwrap().into()
 }
 
 pub fn set_mtime(path: &Path, at: f64) {
@@ -82,7 +82,7 @@ pub fn set_mtime(path: &Path, at: f64) {
 
 /// Changes a folder's entries as if that had happened at `at`.
 pub fn change_folder(folder: &Path, at: f64, change: impl FnOnce()) {
-    let before = pfr::system::files::modified(folder).unwrap_or(at);
+    let before = pfr::system::files::modified(folder).map_or(at, f64::from);
     fs::create_dir_all(folder).unwrap();
     change();
     set_mtime(folder, at.max(before));
@@ -105,5 +105,5 @@ pub fn merged(mut object: Value, extra: &Value) -> Value {
 
 /// A path as one word of a line for [`TestEnv::pfr`].
 pub fn quoted(path: &Path) -> String {
-    pfr::text::shell_word(path.to_str().unwrap())
+    pfr::system::text::shell_word(path.to_str().unwrap())
 }

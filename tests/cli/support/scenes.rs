@@ -96,7 +96,7 @@ impl TestEnv {
             Some((
                 path.clone(),
                 fs::read(&path).ok()?,
-                pfr::system::files::modified(&path)?,
+                pfr::system::files::modified(&path)?.into(),
             ))
         });
         read.collect()

@@ -1,6 +1,6 @@
 //! What every row of `DRIVERS` must do.
 
-use pfr::check::Status;
+use pfr::model::Health;
 use pfr::terminal::{DRIVERS, Key};
 
 use super::*;
@@ -160,7 +160,7 @@ fn checks_pass_and_open_nothing() {
         let statuses = Vec::from_iter(checks.iter().map(|check| check.status));
         assert_eq!(
             statuses,
-            vec![Status::Ok; checks.len().max(1)],
+            vec![Health::Ok; checks.len().max(1)],
             "{checks:?}"
         );
         assert!(bench.env.tabs().is_empty());
@@ -176,7 +176,7 @@ fn a_terminal_that_is_not_installed_fails_with_a_fix() {
         let error = bench.open("app").unwrap_err();
         assert!(format!("{error:#}").contains("--driver"), "{error:#}");
         let checks = bench.terminal.checks();
-        assert_eq!(checks[0].status, Status::Fail);
+        assert_eq!(checks[0].status, Health::Fail);
         assert!(checks[0].fix.contains("--driver"), "{checks:?}");
     });
 }

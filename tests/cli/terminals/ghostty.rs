@@ -1,6 +1,6 @@
 //! Ghostty's versions on Linux, and its errors and keystroke fallback on macOS.
 
-use pfr::check::Status;
+use pfr::model::Health;
 
 use super::*;
 
@@ -90,7 +90,7 @@ fn each_error_on_macos_names_its_fix_on_opening_and_in_the_doctor() {
         let said = bench.open("app").unwrap_err().to_string();
         assert!(said.contains(error) && said.contains(fix), "{said}");
         let check = bench.terminal.checks().pop().unwrap();
-        assert_eq!((&*check.name, check.status), ("automation", Status::Fail));
+        assert_eq!((&*check.name, check.status), ("automation", Health::Fail));
         assert!(check.fix.contains(fix), "{check:?}");
     }
 }

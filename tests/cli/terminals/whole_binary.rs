@@ -142,8 +142,6 @@ fn the_live_doctor_names_the_step_that_failed() {
         .says("unlock the screen");
     env.fault(Fault::Fails("Not authorized. (-1743)".into()));
     env.pfr("--doctor --live").exits(1).says("> Automation");
-    env.pfr("--doctor --live --print")
-        .exits(1)
-        .says("no terminal");
+    env.pfr("--doctor --live --print").exits(2).says("--print");
     env.pfr("--live").exits(2).says("--doctor");
 }

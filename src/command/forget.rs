@@ -1,0 +1,35 @@
+//! `pfr forget NAME…`.
+
+use anyhow::{Result, bail};
+
+use super::{Context, Exit, names};
+use crate::cluster::merge::News;
+use crate::model::{Choice, Reason};
+
+pub fn run(context: &Context, names: &[String]) -> Result<Exit> {
+    let discovery = context.discover();
+    let sessions = names::resolve(context, &discovery, names)?;
+    if let Some(session) = sessions
+        .iter()
+        .find(|session| matches!(session.reason, Reason::Running | Reason::NoTerminal { .. }))
+    {
+        bail!(
+            "{} is running, so it is not on offer; nothing was forgotten",
+            session.id()
+        );
+    }
+    if !context.flags.dry_run {
+        discovery.record(&sessions, &News::Chose(Choice::Forgotten))?;
+    }
+    let verb = if context.flags.dry_run {
+        "would forget"
+    } else {
+        "forgot"
+    };
+    for session in &sessions {
+        context
+            .ui
+            .say(&format!("{verb} {}  {}", session.key(), session.name()));
+    }
+    Ok(Exit::Done)
+}

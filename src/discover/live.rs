@@ -1,0 +1,73 @@
+//! What only a live process can tell.
+
+use std::collections::HashMap;
+
+use crate::agent::{self, Agent, Marked, processes};
+use crate::model::{End, Launch, Place, Proof, Run, Session, SessionId};
+use crate::system::machine::Machine;
+use crate::system::process::Process;
+
+/// The open runs of an agent's sessions, by the markers of any of its accounts or by a command line.
+pub fn open_runs<'a>(
+    agent: &dyn Agent,
+    markers: impl Iterator<Item = &'a Marked>,
+    machine: &Machine,
+) -> HashMap<SessionId, Run> {
+    let marked = markers
+        .flat_map(|marked| &marked.runs)
+        .filter(|(_, run)| run.is_open());
+    let mut open: HashMap<_, _> = marked.map(|(id, run)| (id.clone(), run.clone())).collect();
+    // After a switch of conversation, a command line still names the one that was left.
+    let claimed: Vec<_> = open.values().filter_map(|run| run.process).collect();
+    for running in processes::running(agent.spec(), machine) {
+        let process = running.status.map(|status| status.id);
+        if let Some(id) = agent
+            .named_in(&running.given)
+            .filter(|_| !process.is_some_and(|id| claimed.contains(&id)))
+        {
+            let run = Run::open(
+                running.status.and_then(|status| status.started),
+                machine.now,
+            );
+            open.entry(id).or_insert(Run {
+                end: End::Open(Proof::Arguments),
+                process,
+                ..run
+            });
+        }
+    }
+    open
+}
+
+/// By a quick look at its account's markers and at the processes.
+pub fn is_on_screen(session: &Session, machine: &Machine) -> bool {
+    let agent = agent::of(session);
+    let marked = agent.markers(&session.account, machine);
+    open_runs(agent, [&marked].into_iter(), machine).contains_key(session.id())
+}
+
+/// Adds the flags, the tab and the pane of the run's process.
+pub fn with_launch(mut run: Run, agent: &dyn Agent, machine: &Machine) -> Run {
+    let Some(status) = run.process.and_then(|process| machine.status(process.pid)) else {
+        return run;
+    };
+    run.tab = machine
+        .status(status.session_leader)
+        .map(|leader| leader.id);
+    if let Some(process) = Process::of(status.id.pid) {
+        let pane = || {
+            process
+                .variable("TMUX_PANE")
+                .map_or(Place::OutsideTmux, Place::Pane)
+        };
+        run.place = Some(run.place.unwrap_or_else(pane));
+        if let Some(arguments) = processes::arguments(agent.spec(), &process) {
+            let selector = process.variable(agent.spec().relocation_variable);
+            run.launch = Some(Launch {
+                selector,
+                ..arguments.launch()
+            });
+        }
+    }
+    run
+}

@@ -1,0 +1,198 @@
+//! Reads in full the sessions that are to be shown or opened.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Discovery;
+use crate::agent::Agent;
+use crate::cluster::{Judged, Outcome};
+use crate::model::time::SAME_MOMENT;
+use crate::model::{
+    Account, Details, History, How, Key, Moment, Origin, Problem, Reason, Session, Stored,
+    is_directory_name,
+};
+
+/// Which session a history is of.
+#[derive(Clone)]
+pub struct Found {
+    pub agent: &'static dyn Agent,
+    pub account: Arc<Account>,
+    pub stored: Stored,
+    pub origin: Origin,
+    /// How it ended by its agent's files alone.
+    pub reported: Option<How>,
+}
+
+impl Found {
+    pub fn key(&self) -> Key {
+        Key::new(self.agent.spec().name, &self.stored.id)
+    }
+
+    /// As its transcript and its latest run have it.
+    pub fn read(
+        &self,
+        history: Option<&History>,
+        reason: Reason,
+        lost_at: Option<Moment>,
+    ) -> Session {
+        let mut details = self
+            .agent
+            .describe(&self.stored)
+            .unwrap_or_else(|error| Details {
+                problems: vec![Problem::warning(format!(
+                    "its transcript could not be read: {error}"
+                ))],
+                ..Details::default()
+            });
+        let run = history.map(History::latest);
+        if let Some(run) = run {
+            // A hook reports the directory at the start, and a session can move after that.
+            details.cwd = run
+                .directory
+                .clone()
+                .filter(|_| !details.relocated)
+                .unwrap_or(details.cwd);
+            details.title = run.title.clone().unwrap_or(details.title);
+            details.origin = self.origin;
+            // What was safe inside a container is not safe here.
+            if run.elsewhere.is_some() && details.bypass {
+                (details.bypass, details.permission_mode) = (false, String::new());
+            }
+            // A turn that an earlier run left unfinished was not cut off by this loss.
+            let is_earlier = details
+                .last_active
+                .is_some_and(|used| Some(used + SAME_MOMENT) < run.started);
+            details.interrupted &= !run.is_open() && !is_earlier;
+        }
+        if !is_directory_name(&details.cwd) {
+            details.cwd.clear();
+        }
+        Session {
+            provider: self.agent.spec().name,
+            account: (*self.account).clone(),
+            stored: self.stored.clone(),
+            details,
+            reason,
+            lost_at,
+            launch: run.and_then(|run| run.launch.clone()).unwrap_or_default(),
+            place: run.and_then(|run| run.place.clone()),
+            moved: false,
+        }
+    }
+}
+
+impl Discovery<'_> {
+    /// The judged sessions that pass the test, the newest first.
+    pub fn judged(
+        &self,
+        outcome: &Outcome,
+        test: impl Fn(&Stored, &Judged) -> bool + Sync,
+    ) -> Vec<Session> {
+        let all = self
+            .found
+            .par_iter()
+            .zip(&self.histories)
+            .zip(&outcome.verdicts);
+        let chosen = all.filter(|((found, _), judged)| test(&found.stored, judged));
+        let read = |((found, history), judged): ((&Found, &History), &Judged)| {
+            let is_dated = !matches!(
+                judged.reason,
+                Reason::InPocket(_) | Reason::WrittenBeforeLoss
+            );
+            let lost_at = judged
+                .loss
+                .filter(|_| is_dated)
+                .map(|loss| outcome.losses[loss].moment);
+            found.read(Some(history), judged.reason.clone(), lost_at)
+        };
+        self.annotated(chosen.map(read).collect())
+    }
+
+    /// The sessions that had no part in the verdicts and pass the test, the newest first.
+    pub fn others(&self, test: impl Fn(&Stored) -> bool + Sync) -> Vec<Session> {
+        let left_out = self
+            .left_out
+            .par_iter()
+            .filter(|(found, _)| test(&found.stored));
+        let mut sessions: Vec<_> = left_out
+            .map(|(found, history)| {
+                let reason = if history.latest().is_open() {
+                    Reason::Running
+                } else {
+                    Reason::EndedEarlier
+                };
+                found.read(Some(history), reason, None)
+            })
+            .collect();
+        let recent = self
+            .found
+            .iter()
+            .chain(self.left_out.iter().map(|(found, _)| found));
+        let recent: HashSet<_> = recent
+            .map(|found| (found.agent.spec().name, &found.stored.id))
+            .collect();
+        for survey in &self.surveys {
+            let older = survey.sessions.par_iter().filter(|stored| {
+                test(stored) && !recent.contains(&(survey.provider(), &stored.id))
+            });
+            sessions.par_extend(older.map(|stored| {
+                let (agent, account, stored) =
+                    (survey.agent, survey.account.clone(), stored.clone());
+                let found = Found {
+                    agent,
+                    account,
+                    stored,
+                    origin: Origin::Terminal,
+                    reported: None,
+                };
+                let mut session = found.read(None, Reason::EndedEarlier, None);
+                if self.swarm.as_ref().is_some_and(|swarm| {
+                    swarm.runs(agent.spec(), &session.stored, &session.details)
+                }) {
+                    session.details.origin = Origin::Swarm;
+                }
+                session
+            }));
+        }
+        self.annotated(sessions)
+    }
+
+    /// Both of the above, for sessions that are asked for by name.
+    pub fn named(&self, outcome: &Outcome, test: impl Fn(&Stored) -> bool + Sync) -> Vec<Session> {
+        let mut sessions = self.judged(outcome, |stored, _| test(stored));
+        sessions.extend(self.others(test));
+        sessions
+    }
+
+    /// Whether the flags of this call ask for it.
+    pub fn wants(&self, session: &Session) -> bool {
+        self.settings.filter.admits(session.details.origin)
+            && self
+                .settings
+                .wants_place(session.provider, Path::new(&session.details.cwd))
+    }
+
+    fn annotated(&self, mut sessions: Vec<Session>) -> Vec<Session> {
+        sessions.retain(|session| !session.details.is_blank);
+        for survey in &self.surveys {
+            let is_its = |session: &&mut Session| {
+                session.provider == survey.provider()
+                    && session.account.folder == survey.account.folder
+            };
+            let mut own: Vec<_> = sessions.iter_mut().filter(is_its).collect();
+            if !own.is_empty() {
+                survey.agent.annotate(&survey.account, &mut own);
+            }
+        }
+        sessions.sort_by(|a, b| {
+            b.stored
+                .written
+                .cmp(&a.stored.written)
+                .then_with(|| a.id().cmp(b.id()))
+        });
+        sessions
+    }
+}

@@ -1,0 +1,210 @@
+//! One attempt to open a tab: a folder through which pfr and the processes in that tab talk.
+//!
+//! pfr leaves a ticket. The tab takes it by renaming it and pfr voids it by deleting it, so
+//! exactly one of the two happens. The tab then keeps a receipt of how far it has got.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::command::shell::Shell;
+use crate::agent::Baseline;
+use crate::model::{Account, Boot, Key, Moment, ProcessId};
+use crate::system::files;
+use crate::system::machine::Machine;
+
+const VERSION: u32 = 2;
+const SIZE_LIMIT: u64 = 4 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ticket {
+    pub boot: Boot,
+    /// The pfr that is waiting to hear how it goes, if one is.
+    pub supervisor: Option<ProcessId>,
+    pub shell: Shell,
+    pub directory: String,
+    pub launcher: String,
+    pub arguments: Vec<String>,
+    /// The folder in which pfr found the program.
+    pub program_folder: Option<PathBuf>,
+    /// Absent for a helper tab.
+    pub subject: Option<Subject>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Subject {
+    pub key: Key,
+    pub account: Account,
+    pub state_dir: PathBuf,
+    pub baseline: Baseline,
+    /// Whether to ask the agent if the account is logged in.
+    pub asks_login: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The tab's shell.
+    pub tab: Option<ProcessId>,
+    /// How often the agent has been started in it.
+    pub runs: u32,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Refused(String),
+    /// The shell is reading its start-up files.
+    Entered,
+    Started(Moment),
+    Exited {
+        status: i32,
+        after: Duration,
+    },
+}
+
+/// What pfr made of the attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Start the agent again, after this run of it.
+    Again(u32),
+    Verified,
+    Unverified,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    body: T,
+}
+
+#[derive(Clone)]
+pub struct Attempt {
+    pub folder: PathBuf,
+}
+
+impl Attempt {
+    pub fn issue(attempts: &Path, ticket: &Ticket) -> Result<Self> {
+        let attempt = Self {
+            folder: attempts.join(uuid::Uuid::new_v4().simple().to_string()),
+        };
+        attempt.write("ticket", ticket)?;
+        Ok(attempt)
+    }
+
+    /// The attempts whose tabs are still open. Those of a run with another state folder are known
+    /// by their tabs' command lines. The rest of `attempts` are deleted.
+    pub fn surviving(attempts: &Path, machine: &Machine) -> Vec<(Self, Ticket, Receipt)> {
+        let own = fs::read_dir(attempts)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let words = machine.processes().iter().flat_map(|process| &process.argv);
+        let words = words.filter(|word| word.contains("/attempts/"));
+        let words = words.flat_map(|word| {
+            shlex::split(word)
+                .unwrap_or_default()
+                .into_iter()
+                .chain([word.clone()])
+        });
+        let is_ours = |folder: &PathBuf| {
+            let owner = fs::symlink_metadata(folder).map(|metadata| metadata.uid());
+            folder
+                .parent()
+                .is_some_and(|parent| parent.ends_with("attempts"))
+                && owner.ok() == Some(rustix::process::geteuid().as_raw())
+        };
+        let named: BTreeSet<_> = words.map(PathBuf::from).filter(is_ours).collect();
+        let survivor = |folder: PathBuf| {
+            let attempt = Self { folder };
+            let is_alive = |(ticket, receipt): &(Ticket, Receipt)| {
+                ticket.boot.id == machine.boot.id
+                    && receipt.tab.is_some_and(|tab| machine.is_alive(tab))
+            };
+            let alive = attempt.taken().zip(attempt.receipt()).filter(is_alive);
+            if alive.is_none() && !named.contains(&attempt.folder) {
+                fs::remove_dir_all(&attempt.folder).ok();
+            }
+            alive.map(|(ticket, receipt)| (attempt, ticket, receipt))
+        };
+        let all: BTreeSet<_> = own.chain(named.iter().cloned()).collect();
+        all.into_iter().filter_map(survivor).collect()
+    }
+
+    pub fn take(&self) -> Result<Ticket> {
+        fs::rename(self.file("ticket"), self.file("taken"))
+            .context("this tab's ticket has been used or withdrawn")?;
+        self.taken().context("this tab's ticket cannot be read")
+    }
+
+    /// Returns whether it was in time, so that no tab can now start from this attempt.
+    pub fn void(&self) -> bool {
+        fs::remove_file(self.file("ticket")).is_ok()
+    }
+
+    pub fn taken(&self) -> Option<Ticket> {
+        self.read("taken")
+    }
+
+    pub fn receipt(&self) -> Option<Receipt> {
+        self.read("receipt")
+    }
+
+    pub fn leave_receipt(&self, receipt: &Receipt) -> Result<()> {
+        self.write("receipt", receipt)
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.read("outcome")
+    }
+
+    /// A tab that is not told goes on by itself once pfr has gone.
+    pub fn conclude(&self, outcome: Outcome) {
+        self.write("outcome", &outcome).ok();
+    }
+
+    pub fn is_logged_out(&self) -> Option<bool> {
+        self.read("logged-out")
+    }
+
+    pub fn report_login(&self, is_logged_out: bool) -> Result<()> {
+        self.write("logged-out", &is_logged_out)
+    }
+
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let file: Versioned<T> = files::read_json(&self.file(name), SIZE_LIMIT).ok()?;
+        (file.version == VERSION).then_some(file.body)
+    }
+
+    /// Not synced: no tab outlasts a power cut.
+    fn write(&self, name: &str, body: &impl Serialize) -> Result<()> {
+        files::replace(
+            &self.file(name),
+            &serde_json::to_vec(&Versioned {
+                version: VERSION,
+                body,
+            })?,
+        )
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(name).with_extension("json")
+    }
+}
+
+impl Receipt {
+    pub fn running_for(&self) -> Duration {
+        match self.stage {
+            Stage::Started(time) => (Moment::now() - time).to_std().unwrap_or_default(),
+            _ => Duration::ZERO,
+        }
+    }
+}

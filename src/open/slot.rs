@@ -1,0 +1,98 @@
+//! One session's place in a recovery: whether it is to be opened, and how it stands.
+
+use super::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket};
+use super::follow::Follower;
+use crate::cli::ResumeDialog;
+use crate::model::{End, Offer, Proof, Run};
+use crate::terminal::Handle;
+use crate::ui::progress::{self, Line};
+use crate::verify::Phase;
+use crate::verify::report::{Finding, State};
+
+pub struct Slot {
+    pub offer: Offer,
+    pub is_queued: bool,
+    /// This run opened its tab.
+    pub was_opened: bool,
+    pub follower: Option<Follower>,
+    pub finding: Finding,
+}
+
+impl Slot {
+    /// `run` is its latest as of now.
+    pub fn new(
+        offer: Offer,
+        run: &Run,
+        earlier: &[(Attempt, Ticket, Receipt)],
+        force_reopen: bool,
+    ) -> Self {
+        let key = offer.key();
+        let unfinished = earlier.iter().find_map(|(attempt, ticket, receipt)| {
+            let is_under_way = matches!(receipt.stage, Stage::Entered | Stage::Started(_))
+                && attempt.outcome() != Some(Outcome::Verified);
+            Some((
+                attempt,
+                ticket
+                    .subject
+                    .as_ref()
+                    .filter(|subject| is_under_way && subject.key == key)?,
+            ))
+        });
+        let (mut is_queued, mut follower) = (false, None);
+        let finding = match (run.end, unfinished, offer.obstacle()) {
+            (End::Open(Proof::Arguments) | End::Over { .. }, Some((attempt, subject)), _)
+                if !force_reopen =>
+            {
+                // Its tab from an earlier run is still there, perhaps at a dialog. That tab's id may
+                // mean another tab by now, so it is neither read nor typed into.
+                let subject = Subject {
+                    asks_login: false,
+                    ..subject.clone()
+                };
+                follower = Some(Follower::new(
+                    attempt.clone(),
+                    Handle::default(),
+                    subject,
+                    ResumeDialog::Leave,
+                ));
+                Finding::new(State::AlreadyRunning, "")
+            }
+            (End::Open(Proof::Arguments | Proof::Reported), ..) if !force_reopen => {
+                Finding::new(State::AlreadyRunning, "")
+            }
+            (.., Some(obstacle)) => Finding::new(State::Skipped, obstacle.to_string()),
+            _ => {
+                is_queued = true;
+                Finding::new(
+                    State::NotStarted,
+                    "pfr was interrupted; run pfr --last-plan -y",
+                )
+            }
+        };
+        Self {
+            offer,
+            is_queued,
+            was_opened: false,
+            follower,
+            finding,
+        }
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.follower
+            .as_ref()
+            .map_or(Phase::Done, |follower| follower.phase)
+    }
+
+    pub fn line(&self) -> Line<'_> {
+        let stage = match self.phase() {
+            _ if self.is_queued => progress::Stage::Queued,
+            Phase::Starting | Phase::Unsure => progress::Stage::Starting,
+            Phase::Parked | Phase::Done => progress::Stage::Settled(&self.finding),
+        };
+        Line {
+            session: &self.offer,
+            stage,
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Brings a saved plan, ours or the Python pfr's, up to date without widening it.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+
+use super::Plan;
+use super::wire::{Entry, File};
+use crate::agent::{self, Agent, accounts, jsonl};
+use crate::cli::Settings;
+use crate::cluster::Outcome;
+use crate::discover::{Discovery, Found};
+use crate::model::{Account, Choice, How, Origin, Problem, Reason, Session, Span, Stored, Verdict};
+use crate::open::command::Launchers;
+use crate::system::text;
+
+pub struct SavedPlan(File);
+
+impl SavedPlan {
+    pub fn read(path: &Path, settings: &Settings, accept_stale: bool) -> Result<Self> {
+        let shown = path.display();
+        let file = File::read(path).map_err(|error| match path.symlink_metadata() {
+            Err(missing) if missing.kind() == ErrorKind::NotFound => {
+                anyhow!("there is no plan at {shown}; make one with pfr --dry-run")
+            }
+            _ => anyhow!(
+                "the plan {shown} cannot be used: {error:#}; make a new one with pfr --dry-run"
+            ),
+        })?;
+        if let Some(why) = file
+            .staleness(&settings.machine())
+            .filter(|_| !accept_stale)
+        {
+            bail!(
+                "the plan {shown} is stale: {why}; make a new one with pfr --dry-run, or use it anyway with --force-stale-plan"
+            );
+        }
+        Ok(Self(file))
+    }
+
+    /// Those of its sessions, which a discovery must look at too.
+    pub fn accounts(&self, settings: &Settings) -> Vec<(&str, Account)> {
+        let of = |entry: &Entry| Some(account(entry, agent::named(&entry.provider)?, settings));
+        self.0
+            .sessions
+            .iter()
+            .filter_map(|entry| Some((entry.provider.as_str(), of(entry)?)))
+            .collect()
+    }
+
+    pub fn providers(&self) -> impl Iterator<Item = &str> {
+        self.0.sessions.iter().map(|entry| entry.provider.as_str())
+    }
+
+    /// Also gives the number of sessions that were quit or forgotten since it was made.
+    pub fn update(
+        &self,
+        discovery: &Discovery,
+        outcome: &Outcome,
+        launchers: &Launchers,
+    ) -> (Plan, usize) {
+        let (file, settings) = (&self.0, discovery.settings);
+        let mut summary = file.summary(settings.timing, discovery.machine.now);
+        let is_planned = |stored: &Stored| {
+            file.sessions
+                .iter()
+                .chain(&file.maybe)
+                .any(|entry| entry.session_id == stored.id)
+        };
+        let current = discovery.named(outcome, is_planned);
+        let rebuild = |entries: &[Entry], verdict| -> Vec<Session> {
+            let wanted = entries
+                .iter()
+                .filter(|entry| settings.wants_place(&entry.provider, Path::new(&entry.cwd)));
+            wanted
+                .filter_map(|entry| session(entry, verdict, &current, settings))
+                .collect()
+        };
+        let is_settled = |session: &mut Session| {
+            let run = discovery
+                .history(&session.key())
+                .map(|history| history.latest());
+            // Codex logs a quit in whole seconds.
+            let was_quit = run.is_some_and(|run| {
+                run.how() == Some(How::Quit) && run.last_alive > summary.created - Span::seconds(1)
+            });
+            was_quit || run.is_some_and(|run| run.choice == Some(Choice::Forgotten))
+        };
+        let (mut sessions, mut maybe) = (
+            rebuild(&file.sessions, Verdict::Lost),
+            rebuild(&file.maybe, Verdict::Maybe),
+        );
+        let settled = sessions.extract_if(.., is_settled).count();
+        maybe.retain_mut(|session| !is_settled(session) && !session.is_running());
+        let running = Vec::from_iter(sessions.extract_if(.., |session| {
+            session.is_running() && !settings.filter.force_reopen
+        }));
+        summary.skipped_running += running.len();
+        let plan = Plan {
+            running: launchers.preview(running),
+            ..Plan::of(summary, sessions, maybe, discovery, launchers)
+        };
+        (plan, settled)
+    }
+}
+
+fn account(entry: &Entry, agent: &dyn Agent, settings: &Settings) -> Account {
+    let recorded = accounts::in_folder(agent, &entry.account, &settings.home);
+    // An agent pointed at a folder that is gone would set up a new account there.
+    match entry.account.is_dir() && Path::new(&entry.path).starts_with(&recorded.root) {
+        true => recorded,
+        false => accounts::holding(agent, Path::new(&entry.path), &settings.home),
+    }
+}
+
+/// Settings come from the transcript, which has what the Python pfr's plans leave out.
+fn session(
+    entry: &Entry,
+    verdict: Verdict,
+    current: &[Session],
+    settings: &Settings,
+) -> Option<Session> {
+    let agent = agent::named(&entry.provider)?;
+    let found = current
+        .iter()
+        .find(|session| session.provider == entry.provider && *session.id() == entry.session_id);
+    let mut session = found.cloned().unwrap_or_else(|| {
+        let stored = Stored {
+            id: entry.session_id.clone(),
+            path: entry.path.clone().into(),
+            written: entry.mtime,
+            size: 0,
+        };
+        let account = account(entry, agent, settings).into();
+        let found = Found {
+            agent,
+            account,
+            stored,
+            origin: Origin::Terminal,
+            reported: None,
+        };
+        let mut session = found.read(None, Reason::EndedEarlier, None);
+        session.details.interrupted |= entry.interrupted;
+        session.details.restores_settings |= entry.restores_settings;
+        session
+    });
+    if !matches!(session.reason, Reason::Running | Reason::NoTerminal { .. }) {
+        session.reason = Reason::Planned(
+            verdict,
+            entry
+                .evidence
+                .iter()
+                .map(|line| text::one_line(line))
+                .collect(),
+        );
+    }
+    let selector = Some(entry.account_selector.clone()).filter(|text| !text.is_empty());
+    session.launch.selector = session.launch.selector.or(selector);
+    let details = &mut session.details;
+    (details.cwd, details.title) = (entry.cwd.clone(), text::one_line(&entry.title));
+    for (slot, planned) in [
+        (&mut details.preview, &entry.preview),
+        (&mut details.model, &entry.model),
+        (&mut details.effort, &entry.effort),
+    ] {
+        jsonl::fill(slot, || text::one_line(planned));
+    }
+    details.origin = match (entry.is_subagent, entry.is_ntm) {
+        (true, _) => Origin::Subagent,
+        (_, true) => Origin::Swarm,
+        _ => details.origin,
+    };
+    details.problems.extend(
+        (!agent.is_whole_id(&entry.session_id)).then(|| Problem::blocking("its id is incomplete")),
+    );
+    Some(session)
+}

@@ -1,0 +1,306 @@
+//! A plan as it is written: schema 1, which the Python pfr's plans have too.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Plan;
+use crate::agent;
+use crate::model::time::{DAY, seconds};
+use crate::model::{
+    Boot, Confidence, Level, Mode, Moment, Offer, Origin, SessionId, Span, Summary, Timing,
+    is_directory_name, is_setting,
+};
+use crate::system::machine::Machine;
+use crate::system::{files, text};
+use crate::ui::reason;
+
+const SCHEMA_VERSION: u64 = 1;
+const SIZE_LIMIT: u64 = 16 << 20;
+/// A plan without a boot id is matched by the boot's time, which wobbles.
+const BOOT_SLACK: Span = Span::seconds(5);
+const FUTURE_SLACK: Span = Span::minutes(5);
+
+/// What is not read back is derived afresh.
+#[derive(Serialize, Deserialize)]
+pub struct File {
+    schema_version: u64,
+    created_at: String,
+    boot_time: Option<Moment>,
+    #[serde(skip_deserializing)]
+    boot_time_human: String,
+    boot_id: Option<String>,
+    mode: Mode,
+    /// Zero when nothing was lost.
+    anchor_mtime: Option<f64>,
+    #[serde(skip_deserializing)]
+    anchor_mtime_human: String,
+    window_seconds: f64,
+    pre_boot_lookback: f64,
+    #[serde(skip_deserializing)]
+    lookback_hours: f64,
+    total_candidates_scanned: usize,
+    skipped_running: usize,
+    #[serde(skip_deserializing)]
+    skipped_ntm: usize,
+    #[serde(skip_deserializing)]
+    skipped_subagents: usize,
+    #[serde(skip_deserializing)]
+    skipped_headless: usize,
+    #[serde(skip_deserializing)]
+    session_count: usize,
+    pub confidence: Level,
+    confidence_reasons: Vec<String>,
+    pub sessions: Vec<Entry>,
+    #[serde(default)]
+    pub maybe: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub provider: String,
+    pub session_id: SessionId,
+    pub mtime: Moment,
+    pub path: String,
+    pub cwd: String,
+    pub title: String,
+    pub preview: String,
+    #[serde(default)]
+    pub model: String,
+    #[serde(default)]
+    pub effort: String,
+    #[serde(default)]
+    pub interrupted: bool,
+    #[serde(default)]
+    pub restores_settings: bool,
+    #[serde(default)]
+    problems: Vec<String>,
+    pub is_subagent: bool,
+    #[serde(default)]
+    pub is_ntm: bool,
+    #[serde(default)]
+    pub evidence: Vec<String>,
+    #[serde(default)]
+    pub account: PathBuf,
+    #[serde(default)]
+    pub account_selector: String,
+    #[serde(flatten, skip_deserializing)]
+    shown: Shown,
+}
+
+/// For people and scripts to read. In particular the command is never run: it is always rebuilt.
+#[derive(Default, Serialize)]
+struct Shown {
+    branch: String,
+    permission_mode: String,
+    bypass: bool,
+    started_hint: String,
+    last_active: Option<Moment>,
+    resume_cmd: String,
+    is_running: bool,
+    verdict: &'static str,
+}
+
+impl From<&Offer> for Entry {
+    fn from(offer: &Offer) -> Self {
+        let details = offer.details.clone();
+        let lossy = |path: &Path| path.to_string_lossy().into_owned();
+        Self {
+            provider: offer.provider.into(),
+            session_id: offer.id().clone(),
+            mtime: offer.stored.written,
+            path: lossy(&offer.stored.path),
+            cwd: details.cwd,
+            title: details.title,
+            preview: details.preview,
+            model: details.model,
+            effort: details.effort,
+            interrupted: details.interrupted,
+            restores_settings: details.restores_settings,
+            problems: offer.problems.iter().map(ToString::to_string).collect(),
+            is_subagent: details.origin == Origin::Subagent,
+            is_ntm: details.origin == Origin::Swarm,
+            evidence: reason::evidence(offer),
+            account: lossy(&offer.account.folder).into(),
+            account_selector: offer
+                .account
+                .selector
+                .as_deref()
+                .map(lossy)
+                .unwrap_or_default(),
+            shown: Shown {
+                branch: details.branch,
+                permission_mode: details.permission_mode,
+                bypass: details.bypass,
+                started_hint: details.started_hint,
+                last_active: details.last_active,
+                resume_cmd: offer.command.clone(),
+                is_running: offer.is_running(),
+                verdict: offer.verdict().into(),
+            },
+        }
+    }
+}
+
+impl From<&Plan> for File {
+    fn from(
+        Plan {
+            summary,
+            sessions,
+            maybe,
+            ..
+        }: &Plan,
+    ) -> Self {
+        let Summary {
+            boot,
+            timing,
+            confidence,
+            ..
+        } = summary;
+        Self {
+            schema_version: SCHEMA_VERSION,
+            created_at: summary.created.rfc3339(),
+            boot_time: Some(boot.time),
+            boot_time_human: boot.time.local(),
+            boot_id: Some(boot.id.clone()).filter(|id| !id.is_empty()),
+            mode: confidence.mode,
+            anchor_mtime: Some(confidence.anchor.map_or(0.0, f64::from)),
+            anchor_mtime_human: confidence.anchor.map(Moment::local).unwrap_or_default(),
+            window_seconds: timing.window.as_seconds_f64(),
+            pre_boot_lookback: timing.pre_boot_lookback.as_seconds_f64(),
+            lookback_hours: timing.lookback.as_seconds_f64() / 3600.0,
+            total_candidates_scanned: summary.scanned,
+            skipped_running: summary.skipped_running,
+            skipped_ntm: summary.skipped_ntm,
+            skipped_subagents: summary.skipped_subagents,
+            skipped_headless: summary.skipped_headless,
+            session_count: sessions.len(),
+            confidence: confidence.level,
+            confidence_reasons: confidence.reasons.clone(),
+            sessions: sessions.iter().map(Entry::from).collect(),
+            maybe: maybe.iter().map(Entry::from).collect(),
+        }
+    }
+}
+
+impl File {
+    pub fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema_version: u64,
+        }
+        let bytes = files::read(path, SIZE_LIMIT)?;
+        ensure!(
+            bytes.iter().any(|&byte| byte > b' '),
+            "it is empty or zeroed"
+        );
+        ensure!(
+            !matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]),
+            "it is saved as UTF-16, not UTF-8"
+        );
+        let bytes = files::without_bom(&bytes);
+        let Versioned { schema_version } =
+            serde_json::from_slice(bytes).context("it is not a valid plan")?;
+        ensure!(
+            schema_version <= SCHEMA_VERSION,
+            "its schema_version {schema_version} is from a newer version of pfr"
+        );
+        ensure!(
+            schema_version == SCHEMA_VERSION,
+            "its schema_version is not {SCHEMA_VERSION}"
+        );
+        let file: Self =
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes))?;
+        ensure!(
+            Moment::parse(&file.created_at).is_some(),
+            "created_at is not an RFC 3339 time with a zone"
+        );
+        ensure!(file.window_seconds >= 0.0, "window_seconds is negative");
+        ensure!(
+            file.pre_boot_lookback >= 0.0,
+            "pre_boot_lookback is negative"
+        );
+        for (name, entries) in [("sessions", &file.sessions), ("maybe", &file.maybe)] {
+            for (index, entry) in entries.iter().enumerate() {
+                entry
+                    .validate()
+                    .map_err(|error| anyhow!("{name}[{index}].{error}"))?;
+            }
+        }
+        Ok(file)
+    }
+
+    pub fn staleness(&self, machine: &Machine) -> Option<String> {
+        let age = machine.now - Moment::parse(&self.created_at)?;
+        let is_same_boot = match &self.boot_id {
+            Some(id) => *id == machine.boot.id,
+            None => self
+                .boot_time
+                .is_none_or(|time| (time - machine.boot.time).abs() <= BOOT_SLACK),
+        };
+        if !is_same_boot {
+            Some("it was made in another boot".into())
+        } else if age > DAY {
+            Some(format!("it is {} old", text::duration(age)))
+        } else {
+            (-age > FUTURE_SLACK)
+                .then(|| format!("it is dated {} in the future", text::duration(-age)))
+        }
+    }
+
+    /// `timing` gives what a plan does not keep.
+    pub fn summary(&self, timing: Timing, now: Moment) -> Summary {
+        Summary {
+            created: Moment::parse(&self.created_at).unwrap_or(now),
+            boot: Boot {
+                id: self.boot_id.clone().unwrap_or_default(),
+                time: self.boot_time.unwrap_or(0.0.into()),
+            },
+            timing: Timing {
+                window: seconds(self.window_seconds),
+                pre_boot_lookback: seconds(self.pre_boot_lookback),
+                ..timing
+            },
+            confidence: Confidence {
+                level: self.confidence,
+                reasons: self.confidence_reasons.clone(),
+                mode: self.mode,
+                anchor: self
+                    .anchor_mtime
+                    .filter(|&time| time > 0.0)
+                    .map(Moment::from),
+            },
+            scanned: self.total_candidates_scanned,
+            skipped_running: self.skipped_running,
+            skipped_ntm: 0,
+            skipped_subagents: 0,
+            skipped_headless: 0,
+            is_partial: false,
+        }
+    }
+}
+
+impl Entry {
+    fn validate(&self) -> Result<()> {
+        let agent = agent::named(&self.provider)
+            .with_context(|| format!("provider {:?} is not one that pfr knows", self.provider))?;
+        // A damaged transcript can have lost most of its id, and must not cost the whole plan.
+        ensure!(
+            agent.is_whole_id(&self.session_id) || !self.problems.is_empty(),
+            "session_id is not an id of {}",
+            self.provider
+        );
+        ensure!(
+            self.cwd.is_empty() || is_directory_name(&self.cwd),
+            "cwd is not an absolute path"
+        );
+        for (name, value) in [("model", &self.model), ("effort", &self.effort)] {
+            ensure!(
+                value.is_empty() || is_setting(value),
+                "{name} {value:?} is not a valid name"
+            );
+        }
+        Ok(())
+    }
+}
