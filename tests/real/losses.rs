@@ -120,6 +120,87 @@ fn power_cut_and_the_user_starts_the_agents_first() {
 }
 
 #[test]
+fn power_cuts_that_lose_what_the_disk_had_not_written() {
+    let machine = Machine::with_disk(&[&CLAUDE, &CODEX]);
+    let open = [
+        machine.start(&CLAUDE, "app", "", "claude left overnight"),
+        machine.start(&CLAUDE, "app", "", "claude in mid-turn"),
+        machine.start(&CODEX, "api", "--no-daemon", "codex in mid-turn"),
+    ];
+    open[0].age(14 * 60);
+    machine.run(&["sync", "--file-system", "."]).exits(0);
+    open[1..].iter().for_each(Session::stall);
+    machine.power_cut();
+    machine.assert_offers(&Vec::from_iter(&open));
+
+    // Only a ledger that was synced can outlast a second cut at once, and a sweep.
+    machine.write("unsynced", "lost");
+    machine.power_cut();
+    assert_eq!(machine.read("unsynced"), "");
+    for marker in fs::read_dir(machine.home().join(".claude/sessions")).unwrap() {
+        fs::remove_file(marker.unwrap().path()).unwrap();
+    }
+    assert_recovers_once(&machine, &open);
+}
+
+#[test]
+fn a_conversation_that_claude_moved_to_a_new_id_comes_back_whole() {
+    let machine = Machine::with(&[&CLAUDE]);
+    let frozen = machine.start(&CLAUDE, "app", "", "before the arrow");
+    let tab = frozen.tab();
+    tab.press(&["Left"]);
+    wait_until("it has moved", || {
+        machine.read(&frozen.transcript).contains("continued-in")
+    });
+    wait_until("it is shown again", || {
+        tab.press(&["Enter"]);
+        thread::sleep(Duration::from_secs(1));
+        tab.shows(&frozen.on_screen())
+    });
+    let moved = machine.converse(&CLAUDE, &tab, "after the arrow");
+    assert_ne!(moved.id, frozen.id);
+    machine.assert_offers(&[]);
+    machine.power_cut();
+    assert_recovers_once(&machine, &[moved]);
+}
+
+#[test]
+fn forked_and_rewound_codex_threads_show_the_prompts_of_their_histories() {
+    let machine = Machine::with(&[&CODEX]);
+    let base = machine.start(&CODEX, "app", "--no-daemon", "forked from here");
+    base.quit();
+    machine.launch(&CODEX, "app", &format!("fork --no-daemon {}", base.id));
+    let rewound = machine.start(&CODEX, "api", "--no-daemon", "kept by the rewind");
+    let tab = rewound.tab();
+    machine.converse(&CODEX, &tab, "dropped by the rewind");
+    for key in ["Escape", "Escape", "Enter"] {
+        thread::sleep(Duration::from_secs(1));
+        tab.press(&[key]);
+    }
+    wait_until("it is rewound", || {
+        fs::read_dir(rewound.transcript.parent().unwrap())
+            .unwrap()
+            .count()
+            == 4
+    });
+    machine.power_cut();
+
+    let found: serde_json::Value = serde_json::from_str(&machine.pfr(&["--json"]).stdout).unwrap();
+    let sessions = found["sessions"].as_array().unwrap().iter();
+    let mut shown = Vec::from_iter(
+        sessions.map(|it| ["preview", "title"].map(|key| it[key].as_str().unwrap())),
+    );
+    shown.sort();
+    assert_eq!(
+        shown,
+        [
+            ["forked from here", "A test session"],
+            ["kept by the rewind", "A test session"]
+        ]
+    );
+}
+
+#[test]
 fn restart() {
     let machine = Machine::with(&[&CLAUDE, &CODEX]);
     quit_with_no_daemon(&machine);

@@ -13,6 +13,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::boot::Boot;
+use super::disk::Disk;
 use super::{Agent, Api, holds_within, wait_until};
 
 const THREE_DAYS: i64 = 3 * 24 * 3600;
@@ -20,6 +21,7 @@ const THREE_DAYS: i64 = 3 * 24 * 3600;
 pub struct Machine {
     // First, so that its processes are gone before the folder is removed.
     boot: RefCell<Option<Boot>>,
+    disk: Option<Disk>,
     root: TempDir,
     variables: RefCell<BTreeMap<String, String>>,
     background: RefCell<Vec<Child>>,
@@ -45,12 +47,24 @@ impl Output {
 impl Machine {
     /// A machine that has been up for days, with pfr and these agents on the user's PATH.
     pub fn with(agents: &[&'static Agent]) -> Self {
+        Self::new(agents, |_| None)
+    }
+
+    /// The same, where a power cut also loses the writes that were not synced.
+    pub fn with_disk(agents: &[&'static Agent]) -> Self {
+        Self::new(agents, |root| Some(Disk::mount(root)))
+    }
+
+    fn new(agents: &[&'static Agent], disk: fn(&Path) -> Option<Disk>) -> Self {
         let root = tempfile::tempdir_in("/run").expect("start these with tests/real/run.sh");
-        for folder in ["home/projects", "bin", "build", "agents", "output"] {
+        for folder in ["home", "bin", "build", "agents", "output"] {
             fs::create_dir_all(root.path().join(folder)).unwrap();
         }
         fs::write(root.path().join("bin/node"), "").unwrap();
+        let disk = disk(root.path());
+        fs::create_dir(root.path().join("home/projects")).unwrap();
         let machine = Self {
+            disk,
             boot: RefCell::new(Some(Boot::start(root.path(), THREE_DAYS))),
             root,
             variables: RefCell::default(),
@@ -177,6 +191,7 @@ impl Machine {
     /// SIGKILLs everything at once, and boots again.
     pub fn power_cut(&self) {
         self.power_off();
+        self.disk.iter().for_each(Disk::lose_unsynced_writes);
         // The new boot's time, which may read up to two seconds early, has to follow the crash.
         thread::sleep(Duration::from_secs(4));
         self.boot.replace(Some(Boot::start(self.root.path(), 1)));

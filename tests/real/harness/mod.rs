@@ -4,6 +4,7 @@ mod api;
 mod boot;
 mod claude;
 mod codex;
+mod disk;
 mod machine;
 mod pfr;
 mod session;
