@@ -21,14 +21,19 @@ fn main() -> ExitCode {
         hook(&arguments, &environment).ok();
         return ExitCode::SUCCESS;
     }
-    let exit = run(&arguments, &cli::environment_for_children(environment));
+    let exit = run(&arguments, &environment);
     ExitCode::from(exit.unwrap_or_else(|error| fail(&error, Exit::Incomplete)) as u8)
 }
 
 fn run(arguments: &[OsString], environment: &Environment) -> Result<Exit> {
     let program = system::own_path().context("could not find pfr's own path")?;
     if let Some((step, attempt)) = cli::in_tab(arguments) {
-        let next = in_tab::run(&step, attempt, environment, &program)?;
+        let next = in_tab::run(
+            &step,
+            attempt,
+            &cli::environment_for_children(environment.clone()),
+            &program,
+        )?;
         return Ok(Exit::done_if(matches!(next, Next::GoOn)));
     }
     let flags = cli::parse(arguments, environment).unwrap_or_else(|error| error.exit());
@@ -39,7 +44,7 @@ fn run(arguments: &[OsString], environment: &Environment) -> Result<Exit> {
         Ok(settings) => settings,
         Err(error) => return Ok(fail(&error, Exit::WrongCall)),
     };
-    system::limit_threads();
+    system::keep_within_limits();
     let context = &Context::new(&flags, &settings);
     match &flags.command {
         None if flags.doctor => command::doctor::run(context),
@@ -97,7 +102,7 @@ fn recover(context: &Context, yes: bool) -> Result<Exit> {
         return Ok(Exit::Done);
     }
     let Some(driver) = open::choose_driver(settings, ui) else {
-        return Ok(Exit::done_if(open::print(settings, ui, &chosen)));
+        return Ok(Exit::done_if(open::print(settings, launchers, ui, &chosen)));
     };
 
     // Each tab is verified while the next ones open, since that is what paces them.

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use md5::{Digest, Md5};
 
-use super::flags::Arity::{One, Optional};
-use super::flags::Flag;
+use super::flags::Effect::*;
+use super::flags::Replay::{Always, Never};
 use super::jsonl::{self, excerpt};
 use super::listing::{self, Listing};
 use super::{Agent, Marked, Scan, Spec};
@@ -32,13 +32,22 @@ const SPEC: Spec = Spec {
     has_heartbeat: false,
     relocation_variable: "CURSOR_CONFIG_DIR",
     parent_variables: &["CURSOR_AGENT"],
+    package: "cursor-agent",
+    modes: &[],
+    endpoint_variables: &["CURSOR_API_ENDPOINT"],
+    credentials: &["CURSOR_API_KEY"],
     flags: &[
-        Flag::kept(&["--model"], One),
-        Flag::kept(&["--mode"], One),
-        Flag::kept(&["--sandbox"], One),
-        Flag::known(&["--resume"], Optional),
-        Flag::known(&["--workspace"], One),
-        Flag::known(&["--api-key"], One),
+        (Mode(&["plan", "ask"]), Always, "--mode="),
+        (Mode(&["enabled"]), Always, "--sandbox="),
+        (Grants, Never, "--approve-mcps --trust"),
+        (Bypass, Never, "--force|-f|--yolo"),
+        (Model, Always, "--model="),
+        (Configures, Never, "--api-key="),
+        (
+            Selects,
+            Never,
+            "--resume? --continue --workspace= --print|-p",
+        ),
     ],
     dialogs: &[],
     login_query: None,

@@ -1,18 +1,28 @@
-//! Reads an agent's command line, and picks the flags that may come back on resume.
+//! Reads an agent's command line by its table of flags, which says what each does to a session.
+
+use std::ops::Range;
 
 use crate::model::Launch;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Arity {
-    None,
-    /// One value, unless the next word is a flag.
-    Optional,
-    One,
-    /// Every following word up to the next flag.
-    Many,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    Harmless,
+    Restricts,
+    /// Sets how much is allowed. These values allow no more than the agent's default does.
+    Mode(&'static [&'static str]),
+    Grants,
+    /// Turns the permission checks off.
+    Bypass,
+    Model,
+    Effort,
+    /// Brings in something that pfr cannot judge, such as a file of settings. So does any unknown flag.
+    Configures,
+    /// Opens another conversation, or none, or runs it elsewhere.
+    Selects,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// Whether a live session's flag is stored, to come back on resume.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Replay {
     Never,
     Always,
@@ -20,51 +30,61 @@ pub enum Replay {
     Files,
 }
 
+/// A row lists flags as `--name|-n`, the first being the name that pfr uses. One that ends in `=`
+/// takes a value; in `?`, one unless a flag follows; in `*`, every word up to the next flag.
+pub type Table = &'static [(Effect, Replay, &'static str)];
+
+#[derive(Clone, Copy, Debug)]
 pub struct Flag {
-    /// The first is the one that pfr uses.
-    pub names: &'static [&'static str],
-    pub arity: Arity,
+    pub names: &'static str,
+    pub takes: &'static str,
+    pub effect: Effect,
     pub replay: Replay,
 }
 
-impl Flag {
-    pub const fn known(names: &'static [&'static str], arity: Arity) -> Self {
-        let replay = Replay::Never;
-        Self {
-            names,
-            arity,
-            replay,
-        }
-    }
-
-    pub const fn kept(names: &'static [&'static str], arity: Arity) -> Self {
-        let replay = Replay::Always;
-        Self {
-            names,
-            arity,
-            replay,
-        }
-    }
-
-    pub const fn kept_files(names: &'static [&'static str], arity: Arity) -> Self {
-        let replay = Replay::Files;
-        Self {
-            names,
-            arity,
-            replay,
-        }
-    }
+pub fn all(table: Table) -> impl Iterator<Item = Flag> {
+    table.iter().flat_map(|&(effect, replay, row)| {
+        row.split_whitespace().map(move |entry| {
+            let (names, takes) = entry.split_at(entry.trim_end_matches(['=', '?', '*']).len());
+            Flag {
+                names,
+                takes,
+                effect,
+                replay,
+            }
+        })
+    })
 }
 
+#[derive(Clone, Debug)]
 pub struct GivenFlag {
     pub name: String,
     pub values: Vec<String>,
-    replay: Replay,
+    pub effect: Effect,
+    pub replay: Replay,
+    pub is_known: bool,
+    /// Which of the arguments it was read from.
+    pub span: Range<usize>,
 }
 
 impl GivenFlag {
     pub fn words(&self) -> Vec<String> {
         [std::slice::from_ref(&self.name), &self.values].concat()
+    }
+
+    /// Whether it can only take access away.
+    pub fn restricts(&self) -> bool {
+        match self.effect {
+            Effect::Mode(narrow) => self
+                .values
+                .iter()
+                .all(|value| narrow.contains(&value.as_str())),
+            effect => effect == Effect::Restricts,
+        }
+    }
+
+    pub fn is_inline(&self) -> bool {
+        self.values.iter().any(|value| is_json(value))
     }
 }
 
@@ -77,7 +97,9 @@ pub struct Given {
 }
 
 /// Keys of inline settings that take something away from an agent.
-const RESTRICTING_KEYS: [&str; 4] = [
+const RESTRICTING_KEYS: [&str; 6] = [
+    "\"tools\"",
+    "\"disallowedTools\"",
     "\"permissions\"",
     "\"sandbox\"",
     "\"PreToolUse\"",
@@ -85,31 +107,65 @@ const RESTRICTING_KEYS: [&str; 4] = [
 ];
 
 impl Given {
-    pub fn parse(known: &[Flag], arguments: &[String]) -> Self {
-        let mut given = Self::default();
-        let mut rest = arguments.iter().peekable();
-        while let Some(argument) = rest.next() {
+    pub fn parse(table: Table, arguments: &[String]) -> Self {
+        let named =
+            |name: &str| all(table).find(|flag| flag.names.split('|').any(|own| own == name));
+        let (mut given, mut next) = (Self::default(), 0);
+        while let Some(argument) = arguments.get(next) {
+            let start = next;
+            next += 1;
+            let rest = &arguments[next..];
             if argument == "--" {
-                given.words.extend(rest.by_ref().cloned());
+                given.words.extend_from_slice(rest);
+                break;
             } else if !argument.starts_with('-') {
                 given.words.push(argument.clone());
-            } else {
-                let (name, attached) = split(known, argument);
-                let flag = known.iter().find(|flag| flag.names.contains(&name));
-                let mut values = Vec::from_iter(attached.map(String::from));
-                let mut next_value = || rest.next_if(|word| !word.starts_with('-')).cloned();
-                match flag.filter(|_| attached.is_none()).map(|flag| flag.arity) {
-                    None | Some(Arity::None) => {}
-                    Some(Arity::Optional) => values.extend(next_value()),
-                    Some(Arity::Many) => values.extend(std::iter::from_fn(next_value)),
-                    Some(Arity::One) => values.extend(rest.next().cloned()),
-                }
-                given.flags.push(GivenFlag {
-                    name: flag.map_or(name, |flag| flag.names[0]).to_owned(),
-                    values,
-                    replay: flag.map_or(Replay::Never, |flag| flag.replay),
-                });
+                continue;
             }
+            // `-nvalue` for a known short flag, or `--name=value`.
+            let short = argument.split_at_checked(2).filter(|(short, value)| {
+                !value.is_empty() && named(short).is_some_and(|flag| !flag.takes.is_empty())
+            });
+            let attached = short
+                .map(|(name, value)| (name, value.trim_start_matches('=')))
+                .or(argument.split_once('='));
+            let name = attached.map_or(argument.as_str(), |(name, _)| name);
+            let (flag, plain) = (
+                named(name),
+                rest.iter()
+                    .take_while(|word| !word.starts_with('-'))
+                    .count(),
+            );
+            let count = match flag.filter(|_| attached.is_none()).map(|flag| flag.takes) {
+                Some("=") => rest.len().min(1),
+                Some("?") => plain.min(1),
+                Some("*") => plain,
+                _ => 0,
+            };
+            next += count;
+            let values: Vec<_> = attached
+                .map(|(_, value)| value.into())
+                .into_iter()
+                .chain(rest[..count].iter().cloned())
+                .collect();
+            let name = flag
+                .and_then(|flag| flag.names.split('|').next())
+                .unwrap_or(name);
+            // A table can name one key of a flag that sets many, as `--config:model`.
+            let key = values
+                .first()
+                .and_then(|value| value.split(['=', '.']).next());
+            let flag = key
+                .and_then(|key| named(&format!("{name}:{}", key.trim())))
+                .or(flag);
+            given.flags.push(GivenFlag {
+                name: name.into(),
+                values,
+                effect: flag.map_or(Effect::Configures, |flag| flag.effect),
+                replay: flag.map_or(Replay::Never, |flag| flag.replay),
+                is_known: flag.is_some(),
+                span: start..next,
+            });
         }
         given
     }
@@ -130,14 +186,15 @@ impl Given {
     /// The flags that come back on resume.
     pub fn launch(&self) -> Launch {
         let mut launch = Launch::default();
-        for flag in self
-            .flags
-            .iter()
-            .filter(|flag| flag.replay != Replay::Never)
-        {
+        // A key can narrow the mode with nothing to record it, so a wide one may be out of date.
+        let is_kept = |flag: &&GivenFlag| {
+            flag.replay != Replay::Never
+                && (flag.restricts() || !matches!(flag.effect, Effect::Mode(_)))
+        };
+        for flag in self.flags.iter().filter(is_kept) {
             let mut words = flag.words();
             if flag.replay == Replay::Files {
-                let inline = words.extract_if(1.., |value| value.trim_start().starts_with('{'));
+                let inline = words.extract_if(1.., |value| is_json(value));
                 let inline: String = inline.collect();
                 if RESTRICTING_KEYS.iter().any(|key| inline.contains(key)) {
                     launch.unsaved_restriction = Some(flag.name.clone());
@@ -154,20 +211,8 @@ impl Given {
     }
 }
 
-/// `--name=value`, and `-nvalue` for a known short flag.
-fn split<'a>(known: &[Flag], argument: &'a str) -> (&'a str, Option<&'a str>) {
-    if let Some((short, value)) = argument.split_at_checked(2)
-        && !value.is_empty()
-        && known
-            .iter()
-            .any(|flag| flag.arity != Arity::None && flag.names.contains(&short))
-    {
-        return (short, Some(value.strip_prefix('=').unwrap_or(value)));
-    }
-    match argument.split_once('=') {
-        Some((name, value)) => (name, Some(value)),
-        None => (argument, None),
-    }
+fn is_json(value: &str) -> bool {
+    value.trim_start().starts_with('{')
 }
 
 #[cfg(test)]

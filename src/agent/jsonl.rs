@@ -11,8 +11,7 @@ use serde::de::{Deserialize, Deserializer, Visitor};
 use serde_json::value::RawValue;
 
 use crate::model::{Details, Moment, Problem, Severity, Span, is_setting, time};
-use crate::system::files;
-use crate::system::text;
+use crate::system::{files, secrets, text};
 
 /// A longer line is skipped. Real ones, with images in them, reach a few MiB.
 pub const LINE_LIMIT: usize = 16 << 20;
@@ -316,9 +315,9 @@ impl Visitor<'_> for LossyText {
     }
 }
 
-/// A title, prompt or reply, on one line and of a length fit to keep.
+/// A title, prompt or reply, on one line, of a length fit to keep, and with no key in it.
 pub fn excerpt(text: &str) -> String {
-    text::excerpt(text.trim_start(), PROMPT_LIMIT)
+    secrets::masked(&text::excerpt(text.trim_start(), PROMPT_LIMIT))
 }
 
 /// Takes `value` unless an earlier call has filled `slot`.

@@ -13,6 +13,7 @@ pub mod jsonl;
 pub mod listing;
 pub mod login;
 pub mod processes;
+pub mod variables;
 
 use std::collections::HashMap;
 use std::io;
@@ -25,7 +26,7 @@ use crate::system::child::Finished;
 use crate::system::environment::Environment;
 use crate::system::machine::Machine;
 use dialogs::Dialog;
-use flags::{Flag, Given};
+use flags::{Given, GivenFlag};
 
 pub const AGENTS: &[&dyn Agent] = &[
     &claude::Claude,
@@ -69,8 +70,15 @@ pub struct Spec {
     pub relocation_variable: &'static str,
     /// Variables by which it marks its child processes.
     pub parent_variables: &'static [&'static str],
+    /// What a runner such as `npx` calls it.
+    pub package: &'static str,
+    /// The permission modes that pfr can set, the narrowest first. The second asks before it acts.
+    pub modes: &'static [&'static str],
+    /// Variables that say where its conversations go.
+    pub endpoint_variables: &'static [&'static str],
+    pub credentials: &'static [&'static str],
     /// Every flag that takes a value or that matters to a resume.
-    pub flags: &'static [Flag],
+    pub flags: flags::Table,
     pub dialogs: &'static [Dialog],
     /// Arguments that make it say whether it is logged in, and change nothing.
     pub login_query: Option<&'static [&'static str]>,
@@ -82,6 +90,27 @@ impl Spec {
     /// The variable that replaces its launcher.
     pub fn launcher_variable(&self) -> String {
         format!("PFR_{}_CMD", self.name.to_uppercase())
+    }
+
+    /// Sets a mode that is narrower than the recorded one. Returns whether it is.
+    pub fn narrow(&self, details: &mut Details, mode: &str) -> bool {
+        let rank = |mode: &str| self.modes.iter().position(|own| *own == mode);
+        let is_narrower =
+            rank(mode).is_some_and(|new| new < rank(&details.permission_mode).unwrap_or(1));
+        if is_narrower {
+            (details.permission_mode, details.bypass, details.is_narrowed) =
+                (mode.into(), false, true);
+        }
+        is_narrower
+    }
+
+    /// Returns whether its permission checks are now on.
+    pub fn end_bypass(&self, details: &mut Details) -> bool {
+        !details.bypass
+            || self
+                .modes
+                .get(1)
+                .is_some_and(|mode| self.narrow(details, mode))
     }
 }
 
@@ -150,6 +179,32 @@ impl From<&Details> for Glance {
             successor: details.successor.clone(),
         }
     }
+}
+
+/// How much of a transcript is read for what it shows of the launch.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// Enough for a preview.
+    Ends,
+    Whole,
+}
+
+/// What an agent's files show of a launch, and a plain resume would lose.
+#[derive(Default)]
+pub struct RecordedLaunch {
+    pub flags: Vec<String>,
+    /// Later than `Details::endpoint`, if it is not empty.
+    pub endpoint: String,
+}
+
+/// Where a conversation went, and all that decides where it would go now.
+pub struct Destination<'a> {
+    /// As `Details::endpoint`.
+    pub recorded: &'a str,
+    pub account: &'a Account,
+    pub directory: &'a Path,
+    pub flags: &'a Given,
+    pub environment: &'a Environment,
 }
 
 /// How things stood just before a launch.
@@ -257,9 +312,18 @@ pub trait Agent: Sync {
     /// The arguments that resume a session as it was. `kept` are its saved launch flags.
     fn resume(&self, session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String>;
 
-    /// Why an alias that adds these arguments would not bring the session back as it was.
-    fn objection(&self, _session: &Session, added: &Given) -> Option<String> {
-        Some(format!("adds {}", added.flags.first()?.name))
+    fn recorded_launch(&self, _session: &Session, _reading: Reading) -> RecordedLaunch {
+        RecordedLaunch::default()
+    }
+
+    /// How the conversation would now go to another provider.
+    fn endpoint_conflict(&self, _destination: &Destination) -> Option<String> {
+        None
+    }
+
+    /// Whether this flag keeps a session that `is_held` from being shown.
+    fn conflicts_with_holder(&self, _flag: &GivenFlag) -> bool {
+        false
     }
 
     /// What would keep sessions of this account from starting.

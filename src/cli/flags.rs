@@ -79,6 +79,9 @@ pub enum Command {
         /// Resume in this directory instead
         #[arg(long = "in", value_name = "DIR")]
         directory: Option<PathBuf>,
+        /// Open them though their provider or flags cannot be restored, with permission checks on
+        #[arg(long, conflicts_with = "all")]
+        force: bool,
     },
     /// Stop offering sessions; their transcripts are untouched
     Forget {

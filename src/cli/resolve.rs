@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::flags::{Flags, Launch, OpenMode};
+use super::flags::{Command, Flags, OpenMode};
 use super::{DriverChoice, Filter, NtmPaths, Opening, Settings};
 use crate::agent::{AGENTS, Agent};
 use crate::model::Timing;
@@ -35,7 +35,11 @@ impl Settings {
             (!text.is_empty()).then(|| (agent.spec().name, text.to_owned()))
         };
         Ok(Self {
-            environment: environment.clone(),
+            environment: super::environment_for_children(environment.clone()),
+            is_in_agent: AGENTS
+                .iter()
+                .flat_map(|agent| agent.spec().parent_variables)
+                .any(|name| environment.get(name).is_some()),
             state_dir: path(&places.state_dir)
                 .unwrap_or(state_home.unwrap_or(home.join(".local/state")).join("pfr")),
             program: program.into(),
@@ -66,13 +70,14 @@ impl Settings {
             fake_boot: places.fake_boot,
             processes: path(&places.ps_file).map_or(Ok(Table::Real), |path| read_ps_file(&path))?,
             notify_command: environment.get("PFR_NOTIFY_CMD").map(String::from),
-            opening: opening(&flags.launch, environment),
+            opening: opening(flags, environment),
             home,
         })
     }
 }
 
-fn opening(launch: &Launch, environment: &Environment) -> Opening {
+fn opening(flags: &Flags, environment: &Environment) -> Opening {
+    let launch = &flags.launch;
     let is_on = |variable| environment.get(variable) != Some("0");
     let shorthand = [("ui", launch.ui), ("api", launch.api)]
         .into_iter()
@@ -95,6 +100,7 @@ fn opening(launch: &Launch, environment: &Environment) -> Opening {
         delay: launch.delay,
         max: launch.max,
         verify: is_on("PFR_VERIFY"),
+        force: matches!(flags.command, Some(Command::Restore { force: true, .. })),
         patience: launch.verify_timeout,
         resume_dialog: launch.resume_dialog,
         continue_prompt: launch.continue_interrupted.clone(),

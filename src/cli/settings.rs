@@ -13,6 +13,8 @@ use crate::terminal::{self, Driver};
 pub struct Settings {
     /// Without the variables that mark a parent agent's session.
     pub environment: Environment,
+    /// An agent has started pfr, as the skill does.
+    pub is_in_agent: bool,
     pub home: PathBuf,
     pub state_dir: PathBuf,
     /// pfr itself.
@@ -60,6 +62,8 @@ pub struct Opening {
     pub delay: Duration,
     pub max: usize,
     pub verify: bool,
+    /// `restore --force`.
+    pub force: bool,
     /// How long to wait with no sign of progress.
     pub patience: Duration,
     pub resume_dialog: ResumeDialog,

@@ -196,6 +196,7 @@ fn absorb(run: &mut Run, report: Run) {
     run.origin = report.origin.or(run.origin);
     run.directory = report.directory.or(run.directory.take());
     run.title = report.title.or(run.title.take());
+    run.selector = report.selector.or(run.selector.take());
     run.launch = report.launch.or(run.launch.take());
     // The agent's own marker names a pane in full, and a process's variable only by its id.
     run.place = match (run.place.take(), report.place) {

@@ -11,7 +11,7 @@ use crate::cluster::merge::News;
 use crate::discover::live;
 use crate::ledger::{Event, Store};
 use crate::model::time::ONE_ACTION;
-use crate::model::{How, Key, Launch, Origin, Place, Run, Source};
+use crate::model::{How, Key, Origin, Place, Run, Source};
 use crate::system::environment::Environment;
 use crate::system::files;
 use crate::system::machine::Machine;
@@ -65,10 +65,7 @@ pub fn record(
                         .get("TMUX_PANE")
                         .map_or(Place::OutsideTmux, |pane| Place::Pane(pane.into())),
                 ),
-                launch: Some(Launch {
-                    selector: environment.get(spec.relocation_variable).map(String::from),
-                    ..Launch::default()
-                }),
+                selector: environment.get(spec.relocation_variable).map(String::from),
                 process: process.map(|status| status.id),
                 ..Run::open(None, now).reported_by(Source::Hook)
             };
@@ -77,7 +74,7 @@ pub fn record(
                 folder,
                 markers_saved: false,
             });
-            live::with_launch(run, agent, machine).into()
+            live::with_launch(run, agent, machine, settings).into()
         }
         Some(how) => {
             // It may have started before the hook was set up. Then its exit record is all that shows it ran.

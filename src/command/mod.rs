@@ -86,7 +86,7 @@ impl<'a> Context<'a> {
     pub fn warn_of_a_silent_shell(&self) {
         if let Some(failure) = self.launchers.failure() {
             self.ui.warn(&format!(
-                "{failure}; your aliases are not used, and tabs may stick in shell start-up"
+                "{failure}; the commands shown leave out your aliases, and tabs may stick in shell start-up"
             ));
         }
     }

@@ -130,7 +130,12 @@ pub fn end_dry_run(context: &Context, plan: &Plan, saved: Option<SavedAs>) {
         return;
     }
     if context.only_prints() {
-        open::print(context.settings, &context.ui, &plan.sessions);
+        open::print(
+            context.settings,
+            &context.launchers,
+            &context.ui,
+            &plan.sessions,
+        );
     }
     let plans = &context.flags.plans;
     let flag = match (saved, &plans.plan) {

@@ -29,12 +29,12 @@ pub fn run(context: &Context, names: &[String], directory: Option<&Path>) -> Res
     context.list(&offers);
     if flags.dry_run {
         if context.only_prints() {
-            open::print(settings, ui, &offers);
+            open::print(settings, launchers, ui, &offers);
         }
         return Ok(Exit::Done);
     }
     let Some(driver) = open::choose_driver(settings, ui) else {
-        return Ok(Exit::done_if(open::print(settings, ui, &offers)));
+        return Ok(Exit::done_if(open::print(settings, launchers, ui, &offers)));
     };
     let opened = open::launch(settings, launchers, ui, driver, &discovery, offers)?;
     let report = opened.report(settings);

@@ -349,7 +349,7 @@ impl Gatherer<'_> {
                 {
                     run.end = End::Open(Proof::NoTerminal);
                 }
-                run = live::with_launch(run, survey.agent, self.machine)
+                run = live::with_launch(run, survey.agent, self.machine, self.settings)
                     .reported_by(self.observer.source());
             }
             (End::Over { by, .. }, Some(used)) if (run.last_alive..=by).contains(&used) => {
@@ -395,7 +395,7 @@ impl Gatherer<'_> {
             .into_iter()
             .filter(|(id, run)| !listed.contains(id) && run.origin == Some(Origin::Terminal))
         {
-            let run = live::with_launch(run, survey.agent, self.machine)
+            let run = live::with_launch(run, survey.agent, self.machine, self.settings)
                 .reported_by(self.observer.source());
             events.push(Event::Session(survey.key(&id), run.into()));
         }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::agent::{self, Agent, Marked, processes};
+use crate::agent::{self, Agent, Marked, processes, variables};
+use crate::cli::Settings;
 use crate::model::{End, Launch, Place, Proof, Run, Session, SessionId};
 use crate::system::machine::Machine;
 use crate::system::process::Process;
@@ -46,8 +47,8 @@ pub fn is_on_screen(session: &Session, machine: &Machine) -> bool {
     open_runs(agent, [&marked].into_iter(), machine).contains_key(session.id())
 }
 
-/// Adds the flags, the tab and the pane of the run's process.
-pub fn with_launch(mut run: Run, agent: &dyn Agent, machine: &Machine) -> Run {
+/// Adds the flags, the variables, the tab and the pane of the run's process.
+pub fn with_launch(mut run: Run, agent: &dyn Agent, machine: &Machine, settings: &Settings) -> Run {
     let Some(status) = run.process.and_then(|process| machine.status(process.pid)) else {
         return run;
     };
@@ -55,16 +56,24 @@ pub fn with_launch(mut run: Run, agent: &dyn Agent, machine: &Machine) -> Run {
         .status(status.session_leader)
         .map(|leader| leader.id);
     if let Some(process) = Process::of(status.id.pid) {
-        let pane = || {
-            process
-                .variable("TMUX_PANE")
-                .map_or(Place::OutsideTmux, Place::Pane)
-        };
-        run.place = Some(run.place.unwrap_or_else(pane));
-        if let Some(arguments) = processes::arguments(agent.spec(), &process) {
-            let selector = process.variable(agent.spec().relocation_variable);
+        let (spec, environment) = (agent.spec(), process.environment());
+        let pane = environment
+            .get("TMUX_PANE")
+            .map_or(Place::OutsideTmux, |pane| Place::Pane(pane.into()));
+        run.place = run.place.or(Some(pane));
+        run.selector = run
+            .selector
+            .or(environment.get(spec.relocation_variable).map(String::from));
+        if let Some(arguments) = processes::arguments(spec, &process) {
             run.launch = Some(Launch {
-                selector,
+                // macOS hides those of some programs.
+                variables: environment.get("PATH").map(|_| {
+                    variables::kept(
+                        spec,
+                        &environment,
+                        settings.environment.get(variables::KEEP),
+                    )
+                }),
                 ..arguments.launch()
             });
         }

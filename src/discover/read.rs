@@ -42,12 +42,16 @@ impl Found {
             .agent
             .describe(&self.stored)
             .unwrap_or_else(|error| Details {
-                problems: vec![Problem::warning(format!(
-                    "its transcript could not be read: {error}"
-                ))],
+                problems: vec![match error.kind() {
+                    std::io::ErrorKind::NotFound => Problem::blocking("its transcript is gone"),
+                    _ => Problem::warning(format!("its transcript could not be read: {error}")),
+                }],
                 ..Details::default()
             });
         let run = history.map(History::latest);
+        let was_idle = details
+            .last_active
+            .is_some_and(|used| Some(used + SAME_MOMENT) < run.and_then(|run| run.started));
         if let Some(run) = run {
             // A hook reports the directory at the start, and a session can move after that.
             details.cwd = run
@@ -57,15 +61,13 @@ impl Found {
                 .unwrap_or(details.cwd);
             details.title = run.title.clone().unwrap_or(details.title);
             details.origin = self.origin;
+            details.interrupted &= !run.is_open() && !was_idle;
             // What was safe inside a container is not safe here.
-            if run.elsewhere.is_some() && details.bypass {
-                (details.bypass, details.permission_mode) = (false, String::new());
+            if run.elsewhere.is_some() && !self.agent.spec().end_bypass(&mut details) {
+                details.problems.push(Problem::blocking(
+                    "it ran elsewhere with its permission checks off, and would here too",
+                ));
             }
-            // A turn that an earlier run left unfinished was not cut off by this loss.
-            let is_earlier = details
-                .last_active
-                .is_some_and(|used| Some(used + SAME_MOMENT) < run.started);
-            details.interrupted &= !run.is_open() && !is_earlier;
         }
         if !is_directory_name(&details.cwd) {
             details.cwd.clear();
@@ -77,7 +79,9 @@ impl Found {
             details,
             reason,
             lost_at,
-            launch: run.and_then(|run| run.launch.clone()).unwrap_or_default(),
+            launch: run.and_then(|run| run.launch.clone()),
+            selector: run.and_then(|run| run.selector.clone()),
+            was_idle,
             place: run.and_then(|run| run.place.clone()),
             moved: false,
         }

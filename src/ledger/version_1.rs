@@ -74,17 +74,16 @@ enum Standing {
 impl Record {
     pub(super) fn migrate(self, boots: &[Boot]) -> (Key, super::Record) {
         let (run, unknown) = self.state.run(boots);
-        let was_seen =
-            self.flags.is_some() || self.unsaved_restriction.is_some() || self.selector.is_some();
+        let was_seen = self.flags.is_some() || self.unsaved_restriction.is_some();
         let launch = Launch {
             flags: self.flags.unwrap_or_default(),
             unsaved_restriction: self.unsaved_restriction,
-            selector: self.selector,
             ..Launch::default()
         };
         let run = Run {
             directory: Some(self.cwd).filter(|cwd| !cwd.is_empty()),
             account: Some(self.account).filter(|account| !account.is_empty()),
+            selector: self.selector,
             launch: was_seen.then_some(launch),
             place: self
                 .pane

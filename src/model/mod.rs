@@ -11,7 +11,8 @@ pub use self::check::{Check, Health};
 pub use self::loss::{Confidence, Level, Mode, Reason, Summary, Timing, Verdict};
 pub use self::problem::{Problem, Severity};
 pub use self::run::{
-    Boot, Choice, Doubt, Elsewhere, End, History, How, Launch, Place, ProcessId, Proof, Run, Source,
+    Boot, Choice, Doubt, Elsewhere, End, History, How, Launch, Place, ProcessId, Proof, Run,
+    Source, Variables,
 };
 pub use self::session::{
     Account, Details, Folder, Key, Offer, Origin, Session, SessionId, Stored, is_directory_name,

@@ -26,6 +26,8 @@ pub struct Run {
     pub title: Option<String>,
     /// The folder of its account, which matters where accounts share their transcripts.
     pub account: Option<String>,
+    /// The agent's relocation variable, to the letter: on macOS another spelling is another login.
+    pub selector: Option<String>,
     pub launch: Option<Launch>,
     pub place: Option<Place>,
     pub process: Option<ProcessId>,
@@ -148,11 +150,14 @@ pub struct Launch {
     pub flags: Vec<Vec<String>>,
     /// A flag that limited the agent and whose value is not safe to store.
     pub unsaved_restriction: Option<String>,
-    /// The agent's relocation variable, to the letter: on macOS another spelling is another login.
-    pub selector: Option<String>,
+    /// None if they could not be seen.
+    pub variables: Option<Variables>,
     #[serde(flatten)]
     pub unknown: Map<String, Value>,
 }
+
+/// Those on the allow-list that a run had. Of a secret there is only the name.
+pub type Variables = std::collections::BTreeMap<String, Option<String>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -225,6 +230,7 @@ impl Run {
             directory: None,
             title: None,
             account: None,
+            selector: None,
             launch: None,
             place: None,
             process: None,

@@ -123,6 +123,12 @@ pub struct Details {
     pub model: String,
     pub effort: String,
     pub permission_mode: String,
+    /// When it asks before it acts, where that is a setting of its own.
+    pub approval: String,
+    /// The mode is to be narrower than the recorded one.
+    pub is_narrowed: bool,
+    /// Where the conversation went, in its agent's terms.
+    pub endpoint: String,
     /// It ran with the agent's permission checks off.
     pub bypass: bool,
     /// Its last turn has no end.
@@ -137,7 +143,7 @@ pub struct Details {
     pub is_blank: bool,
     /// The id under which the conversation went on.
     pub successor: Option<SessionId>,
-    /// A plain resume brings back its settings, and pinning them would do harm.
+    /// A plain resume brings back its model, and pinning that would do harm.
     pub restores_settings: bool,
     pub problems: Vec<Problem>,
 }
@@ -152,9 +158,13 @@ pub struct Session {
     pub reason: Reason,
     /// When it was lost, if more than timing tells.
     pub lost_at: Option<Moment>,
-    /// These two are those of its latest run.
-    pub launch: Launch,
+    /// These two are those of its latest run, if pfr saw that.
+    pub launch: Option<Launch>,
     pub place: Option<Place>,
+    /// The account's variable as that run, or a saved plan, spelt it.
+    pub selector: Option<String>,
+    /// Its latest run added nothing to the transcript, which thus tells of an earlier one.
+    pub was_idle: bool,
     /// `details.cwd` is the user's choice, not where it was running.
     pub moved: bool,
 }
@@ -176,7 +186,24 @@ impl Session {
         self.verdict() == Verdict::Running
     }
 
-    /// What to call it in a list or on a tab.
+    /// Never a prompt: it can stay in a terminal's command line, which other users can read.
+    pub fn tab_title(&self) -> &str {
+        let Details {
+            title,
+            first_prompt,
+            preview,
+            cwd,
+            ..
+        } = &self.details;
+        let is_prompt = title.is_empty() || title == first_prompt || title == preview;
+        if is_prompt {
+            cwd.rsplit('/').next().unwrap_or(cwd)
+        } else {
+            title
+        }
+    }
+
+    /// What to call it in a list.
     pub fn name(&self) -> &str {
         let names = [&self.details.title, &self.details.preview];
         let name = names.into_iter().find(|name| !name.is_empty());
@@ -194,6 +221,8 @@ pub struct Offer {
     pub session: Session,
     /// For people to read. What runs is always built afresh.
     pub command: String,
+    /// It would come back with its permission checks off.
+    pub is_bypass: bool,
     /// Those of its transcript, and all others.
     pub problems: Vec<Problem>,
 }

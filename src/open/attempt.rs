@@ -13,13 +13,14 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::command::shell::Shell;
+use super::command::wanted::Wanted;
+use super::shell::Shell;
 use crate::agent::Baseline;
-use crate::model::{Account, Boot, Key, Moment, ProcessId};
+use crate::model::{Boot, Launch, Moment, ProcessId};
 use crate::system::files;
 use crate::system::machine::Machine;
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const SIZE_LIMIT: u64 = 4 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,8 +30,12 @@ pub struct Ticket {
     pub supervisor: Option<ProcessId>,
     pub shell: Shell,
     pub directory: String,
+    /// The whole command of a helper tab, or a session's `PFR_*_CMD`. That may hold a key, so it
+    /// is in a file of its own, which the tab deletes.
+    #[serde(skip)]
     pub launcher: String,
-    pub arguments: Vec<String>,
+    /// Of a helper tab.
+    pub title: String,
     /// The folder in which pfr found the program.
     pub program_folder: Option<PathBuf>,
     /// Absent for a helper tab.
@@ -39,12 +44,13 @@ pub struct Ticket {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Subject {
-    pub key: Key,
-    pub account: Account,
+    pub wanted: Wanted,
     pub state_dir: PathBuf,
     pub baseline: Baseline,
     /// Whether to ask the agent if the account is logged in.
     pub asks_login: bool,
+    /// Neither `PFR_*_CMD` nor `--force` has taken the command out of pfr's hands.
+    pub is_filtered: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,12 +60,19 @@ pub struct Receipt {
     /// How often the agent has been started in it.
     pub runs: u32,
     pub stage: Stage,
+    /// Where the command differs from the user's own.
+    pub notes: Vec<String>,
+    /// Its permission checks were off, and are on now.
+    pub is_narrowed: bool,
+    pub launch: Option<Launch>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
     Refused(String),
+    /// The session would not have come back as it was.
+    Declined(String),
     /// The shell is reading its start-up files.
     Entered,
     Started(Moment),
@@ -95,6 +108,7 @@ impl Attempt {
         let attempt = Self {
             folder: attempts.join(uuid::Uuid::new_v4().simple().to_string()),
         };
+        attempt.write("launcher", &ticket.launcher)?;
         attempt.write("ticket", ticket)?;
         Ok(attempt)
     }
@@ -142,12 +156,19 @@ impl Attempt {
     pub fn take(&self) -> Result<Ticket> {
         fs::rename(self.file("ticket"), self.file("taken"))
             .context("this tab's ticket has been used or withdrawn")?;
-        self.taken().context("this tab's ticket cannot be read")
+        let read = self.taken().zip(self.read("launcher"));
+        fs::remove_file(self.file("launcher")).ok();
+        let (ticket, launcher) = read.context("this tab's ticket cannot be read")?;
+        Ok(Ticket { launcher, ..ticket })
     }
 
     /// Returns whether it was in time, so that no tab can now start from this attempt.
     pub fn void(&self) -> bool {
-        fs::remove_file(self.file("ticket")).is_ok()
+        let is_in_time = fs::remove_file(self.file("ticket")).is_ok();
+        if is_in_time {
+            fs::remove_file(self.file("launcher")).ok();
+        }
+        is_in_time
     }
 
     pub fn taken(&self) -> Option<Ticket> {

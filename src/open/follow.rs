@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::attempt::{Attempt, Outcome, Receipt, Stage, Subject};
+use super::inspect;
 use super::question::Answerer;
 use super::screen::Screen;
 use crate::agent::dialogs::Kind;
@@ -31,6 +32,7 @@ pub struct Follower {
     shows_login: bool,
     /// The last time that anything was seen to happen.
     pub progressed: Instant,
+    is_to_be_inspected: bool,
     subject: Subject,
     began: Instant,
     receipt: Option<Receipt>,
@@ -48,6 +50,7 @@ impl Follower {
             phase: Phase::Starting,
             shows_login: false,
             progressed: Instant::now(),
+            is_to_be_inspected: subject.is_filtered,
             subject,
             began: Instant::now(),
             receipt: None,
@@ -90,9 +93,13 @@ impl Follower {
             self.progressed = Instant::now();
         }
         self.receipt = Some(receipt.clone());
+        if self.finding.state == State::Stopped {
+            return;
+        }
         let tab_is_open = receipt.tab.is_none_or(|tab| machine.is_alive(tab));
         (self.phase, self.finding) = match &receipt.stage {
             Stage::Refused(why) => (Phase::Done, Finding::new(State::NotStarted, why)),
+            Stage::Declined(why) => (Phase::Done, Finding::new(State::Skipped, why)),
             Stage::Exited { status, after } => {
                 self.after_exit(*status, *after, receipt.runs, terminal)
             }
@@ -114,6 +121,29 @@ impl Follower {
                 self.while_running(session, receipt.running_for(), terminal, machine)
             }
         };
+        // A wrapper may have changed the command, which shows once the agent itself is up.
+        let is_up = self.finding.state == State::Ready || self.phase >= Phase::Parked;
+        if is_up
+            && matches!(receipt.stage, Stage::Started(_))
+            && std::mem::take(&mut self.is_to_be_inspected)
+        {
+            let mut wanted = self.subject.wanted.clone();
+            wanted.bypass &= !receipt.is_narrowed;
+            if let Some(why) = receipt
+                .tab
+                .and_then(|tab| inspect::stop_if_wrong(&wanted, tab, machine))
+            {
+                (self.phase, self.finding) = (Phase::Done, Finding::new(State::Stopped, why));
+            }
+        }
+    }
+
+    fn notes(&self) -> String {
+        let settled = self
+            .receipt
+            .iter()
+            .flat_map(|receipt| receipt.notes.clone());
+        Vec::from_iter(settled.chain(self.answerer.note())).join("; ")
     }
 
     fn after_exit(
@@ -222,7 +252,7 @@ impl Follower {
             is_answering,
         });
         match finding.state {
-            State::Ready => (phase, Finding::new(State::Ready, self.answerer.note())),
+            State::Ready => (phase, Finding::new(State::Ready, self.notes())),
             _ => (phase, finding),
         }
     }

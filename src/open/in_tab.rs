@@ -1,25 +1,26 @@
 //! The hidden commands that run inside a tab which pfr has opened.
 
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTRAP};
 
 use super::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket};
-use super::command::shell::Job;
+use super::command::settle::{self, Names};
+use super::shell::{Answers, Job, Shell};
 use crate::agent;
 use crate::cli::InTab;
 use crate::cluster::merge::News;
 use crate::ledger::{Event, Store};
 use crate::model::{How, Moment, Source};
-use crate::system::child;
 use crate::system::environment::Environment;
 use crate::system::machine::{Machine, Table};
 use crate::system::process::{self, Status};
+use crate::system::{child, files};
 
 /// How long an exited agent's tab waits to hear whether to start it again.
 const VERDICT_PATIENCE: Duration = Duration::from_secs(30);
@@ -27,6 +28,9 @@ const VERDICT_PATIENCE: Duration = Duration::from_secs(30);
 const CRASHES: [i32; 8] = [
     SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGSYS,
 ];
+
+/// Turns off mouse, focus and key reporting and shows the cursor, which a killed agent cannot do.
+const PLAIN_MODES: &str = "\x1b[?1000;1002;1003;1004;1006l\x1b[<u\x1b[?25h";
 
 /// What the tab's shell is to do after a step.
 pub enum Next {
@@ -39,7 +43,7 @@ pub fn run(step: &InTab, folder: PathBuf, environment: &Environment, pfr: &Path)
     let attempt = &Attempt { folder };
     match step {
         InTab::Enter => enter(attempt, environment, pfr)?,
-        InTab::Started => started(attempt, environment, pfr)?,
+        InTab::Started => return start(attempt, environment, pfr),
         InTab::Login => ask_login(attempt, environment)?,
         InTab::Exited(status) => return exited(attempt, *status),
     }
@@ -54,6 +58,9 @@ fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()>
         attempt.leave_receipt(&Receipt {
             tab,
             runs: 0,
+            notes: Vec::new(),
+            is_narrowed: false,
+            launch: None,
             stage,
         })
     };
@@ -68,17 +75,24 @@ fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()>
             .program_folder
             .as_ref()
             .map(|folder| format!(":{}", folder.display()));
+        let spec = ticket
+            .subject
+            .as_ref()
+            .map(|subject| subject.wanted.agent().spec());
         let job = Job {
-            pfr: &pfr.to_string_lossy(),
-            attempt: &attempt.folder.to_string_lossy(),
+            pfr,
+            attempt: &attempt.folder,
             directory: &ticket.directory,
+            names: &Vec::from_iter(
+                spec.iter()
+                    .flat_map(|spec| spec.alias.into_iter().chain([spec.program])),
+            ),
             launcher: &ticket.launcher,
-            arguments: &ticket.arguments,
             more_path: &format!("{inherited}{}", folder.unwrap_or_default()),
         };
         let error = ticket
             .shell
-            .tab(environment, &job)
+            .tab(environment, &job)?
             .env("PWD", &ticket.directory)
             .exec();
         Err(anyhow!(error).context(format!("could not start {}", ticket.shell.path)))
@@ -100,31 +114,76 @@ fn announce_directory(directory: &str) {
     std::io::stdout().flush().ok();
 }
 
-fn started(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()> {
-    let (ticket, receipt) = ticket_and_receipt(attempt)?;
+/// Reads what the shell says of the agent's names, and prints the command for it to run.
+fn start(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<Next> {
+    let (ticket, mut receipt) = ticket_and_receipt(attempt)?;
+    let mut described = Vec::new();
+    io::stdin().read_to_end(&mut described)?;
+    let answers = Answers::parse(&String::from_utf8_lossy(&described))
+        .filter(|_| ticket.shell.can_be_asked());
+    let given = environment.get("PFR_TAB_LAUNCHER");
+    let mut command = given.unwrap_or_default().to_owned();
+    if let Some(Subject {
+        wanted, asks_login, ..
+    }) = &ticket.subject
+    {
+        let names = given
+            .map(Names::Given)
+            .or(answers.as_ref().map(Names::Known));
+        let settled = settle::settle(wanted, names.unwrap_or(Names::Unknown), environment);
+        let has_moved = !files::is_same(Path::new("."), &wanted.directory);
+        let refusal = settled
+            .refusal
+            .as_ref()
+            .map(|refusal| refusal.problem.to_string());
+        if let Some(why) =
+            refusal.or(has_moved.then(|| "the shell could not enter its directory".into()))
+        {
+            attempt.leave_receipt(&Receipt {
+                stage: Stage::Declined(why.clone()),
+                ..receipt
+            })?;
+            bail!("not resumed: {why}");
+        }
+        let unset = settled
+            .changes
+            .unset()
+            .map(|name| Shell::unset(answers.as_ref(), name) + "; ");
+        command = unset.collect::<String>() + &settled.line(false);
+        // Asked from here, since the rc files may be what holds the key.
+        if *asks_login && receipt.runs == 0 {
+            match settled.is_plain {
+                true => drop(child::detach(
+                    settled
+                        .changes
+                        .applied_to(environment)
+                        .command(pfr)
+                        .arg("__login")
+                        .arg(&attempt.folder),
+                )?),
+                false => attempt.report_login(false)?,
+            }
+        }
+        (receipt.notes, receipt.is_narrowed) = (settled.notes, settled.is_narrowed);
+        receipt.launch = Some(settled.launch);
+    }
     attempt.leave_receipt(&Receipt {
         runs: receipt.runs + 1,
         stage: Stage::Started(Moment::now()),
         ..receipt
     })?;
-    // Asked from here, since the rc files may be what holds the key.
-    if receipt.runs == 0 && ticket.subject.is_some_and(|subject| subject.asks_login) {
-        child::detach(environment.command(pfr).arg("__login").arg(&attempt.folder))?;
-    }
-    Ok(())
+    crate::ui::print(&command);
+    Ok(Next::GoOn)
 }
 
 fn ask_login(attempt: &Attempt, environment: &Environment) -> Result<()> {
-    let subject = ticket_and_receipt(attempt)?
-        .0
-        .subject
-        .context("this tab holds no session")?;
-    let agent = agent::named(&subject.key.provider).context("unknown provider")?;
-    let program = Path::new(agent.spec().program);
+    let subject = ticket_and_receipt(attempt)?.0.subject;
+    let wanted = subject.context("this tab holds no session")?.wanted;
+    let program = Path::new(wanted.agent().spec().program);
     attempt.report_login(agent::login::is_logged_out(
-        agent,
+        wanted.agent(),
         program,
-        &subject.account,
+        &wanted.account,
         environment,
     ))
 }
@@ -139,6 +198,9 @@ fn exited(attempt: &Attempt, status: i32) -> Result<Next> {
     let Some(subject) = &ticket.subject else {
         return Ok(Next::Stop);
     };
+    if CRASHES.contains(&(status - 128)) {
+        crate::ui::print(PLAIN_MODES);
+    }
     let start = Instant::now();
     loop {
         match attempt.outcome() {
@@ -162,12 +224,12 @@ fn exited(attempt: &Attempt, status: i32) -> Result<Next> {
 
 /// The shell has outlived its agent, so this was no hang-up.
 fn record_ending(ticket: &Ticket, subject: &Subject, status: i32) -> Result<()> {
-    let agent = agent::named(&subject.key.provider).context("unknown provider")?;
+    let wanted = &subject.wanted;
     let machine = Machine::new(ticket.boot.clone(), Moment::now(), Table::Real);
-    let marked = agent.markers(&subject.account, &machine);
+    let marked = wanted.agent().markers(&wanted.account, &machine);
     if marked
         .runs
-        .get(&subject.key.id)
+        .get(&wanted.key.id)
         .is_some_and(|run| run.is_open() && run.process.is_some())
     {
         return Ok(());
@@ -182,7 +244,7 @@ fn record_ending(ticket: &Ticket, subject: &Subject, status: i32) -> Result<()> 
         at: machine.now,
         source: Source::Tab,
     };
-    Store::new(&subject.state_dir).apply(&[Event::Session(subject.key.clone(), ended)], machine.now)
+    Store::new(&subject.state_dir).apply(&[Event::Session(wanted.key.clone(), ended)], machine.now)
 }
 
 fn ticket_and_receipt(attempt: &Attempt) -> Result<(Ticket, Receipt)> {

@@ -3,10 +3,13 @@
 mod attempt;
 pub mod command;
 mod follow;
+mod fresh;
 pub mod in_tab;
+mod inspect;
 mod pacing;
 mod question;
 mod screen;
+mod shell;
 mod slot;
 mod tabs;
 pub mod trial;
@@ -139,7 +142,7 @@ pub fn launch(
         launchers,
         boot: machine.boot,
     };
-    let terminal = (driver.connect)(&settings.environment, &settings.opening.terminal);
+    let terminal = (driver.connect)(launchers.fresh_environment(), &settings.opening.terminal);
     let mut tabs = Tabs::new(settings, terminal, workspace.attempts());
     if count > 0 {
         let log = ui.start_log(&workspace.folder);
@@ -205,47 +208,30 @@ impl Opener<'_> {
         ui: &Ui,
     ) {
         let (settings, opening) = (self.settings, &self.settings.opening);
-        let follow = |log: PathBuf| {
-            ["-n", "+1", "-f", &log.to_string_lossy()]
-                .map(String::from)
-                .to_vec()
-        };
+        let quoted = |path: &Path| shell_word(&path.to_string_lossy());
         let status = log
             .filter(|_| opening.status_tab)
-            .map(|log| ("pfr status", "tail".to_owned(), follow(log), None));
+            .map(|log| ("pfr status", format!("tail -n +1 -f {}", quoted(&log))));
         let mail = opening
             .agent_mail
             .as_ref()
             .and_then(|name| settings.environment.find(name));
-        let mail = mail.map(|path| {
-            (
-                "agent mail",
-                shell_word(&path.to_string_lossy()),
-                Vec::new(),
-                Some(path),
-            )
-        });
-        let is_open = |launcher: &str| {
+        let is_open = |title: &str| {
             earlier.iter().any(|(_, ticket, receipt)| {
-                ticket.launcher == launcher && !matches!(receipt.stage, Stage::Exited { .. })
+                ticket.title == title && !matches!(receipt.stage, Stage::Exited { .. })
             })
         };
-        for (title, launcher, arguments, program) in status
-            .into_iter()
-            .chain(mail.filter(|(_, launcher, ..)| !is_open(launcher)))
-        {
+        let mail = mail
+            .map(|path| ("agent mail", quoted(&path)))
+            .filter(|(title, _)| !is_open(title));
+        for (title, command) in status.into_iter().chain(mail) {
             // No idle pane is in pfr's own folder, so a helper never takes a session's pane.
             let label = Label {
                 title,
                 directory: workspace,
                 last_pane: None,
             };
-            let ticket = self.ticket(
-                &settings.home.to_string_lossy(),
-                launcher,
-                arguments,
-                program,
-            );
+            let ticket = self.ticket(title, &settings.home.to_string_lossy(), &command, None);
             if let Err(error) = tabs.open(&label, &ticket) {
                 ui.warn(&format!("could not open the {title} tab: {error:#}"));
             }
@@ -254,9 +240,9 @@ impl Opener<'_> {
 
     fn ticket(
         &self,
+        title: &str,
         directory: &str,
-        launcher: String,
-        arguments: Vec<String>,
+        launcher: &str,
         program: Option<PathBuf>,
     ) -> Ticket {
         Ticket {
@@ -264,8 +250,8 @@ impl Opener<'_> {
             supervisor: Status::of(std::process::id()).map(|status| status.id),
             shell: self.launchers.shell.clone(),
             directory: directory.into(),
-            launcher,
-            arguments,
+            launcher: launcher.into(),
+            title: title.into(),
             program_folder: program.and_then(|path| Some(path.parent()?.to_owned())),
             subject: None,
         }
@@ -273,19 +259,26 @@ impl Opener<'_> {
 }
 
 /// One line of shell for each session, and nothing else on stdout. Returns whether none was skipped.
-pub fn print(settings: &Settings, ui: &Ui, offers: &[Offer]) -> bool {
+pub fn print(settings: &Settings, launchers: &Launchers, ui: &Ui, offers: &[Offer]) -> bool {
     let mut offers = offers.to_vec();
     order(&mut offers, settings);
     offers.retain(|offer| settings.filter.force_reopen || !offer.is_running());
+    let mut is_complete = true;
     for offer in &offers {
-        match offer.obstacle() {
-            Some(obstacle) => ui.warn(&format!("skipped {}: {obstacle}", offer.name())),
-            None => ui::print(&format!(
-                "cd {} && {}\n",
-                text::shell_line_word(&offer.details.cwd),
-                offer.command
+        match offer
+            .obstacle()
+            .cloned()
+            .map_or_else(|| launchers.printable(offer), Err)
+        {
+            Ok(command) => ui::print(&format!(
+                "cd {} && {command}\n",
+                text::shell_line_word(&offer.details.cwd)
             )),
+            Err(obstacle) => {
+                ui.warn(&format!("skipped {}: {obstacle}", offer.name()));
+                is_complete = false;
+            }
         }
     }
-    offers.iter().all(|offer| offer.obstacle().is_none())
+    is_complete
 }

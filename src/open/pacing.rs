@@ -4,11 +4,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Opener;
-use super::attempt::{Outcome, Subject};
+use super::attempt::{Outcome, Subject, Ticket};
+use super::command::wanted::Wanted;
 use super::follow::Follower;
 use super::slot::Slot;
 use super::tabs::{Label, Tabs};
-use crate::agent::{self, Baseline, login};
+use crate::agent::{self, Baseline, Reading, login};
 use crate::discover::live;
 use crate::ledger::{Event, Store};
 use crate::model::{Moment, Origin, Place, Run, Source};
@@ -93,31 +94,32 @@ impl Opener<'_> {
             slot.finding = Finding::new(State::AlreadyRunning, "");
             return;
         }
-        let (agent, resume) = (agent::of(session), self.launchers.resume(session));
+        let (agent, given) = (agent::of(session), self.launchers.given(session.provider));
+        let wanted = Wanted::new(session, self.settings, Some(Reading::Whole));
         let is_first = !same_account.any(|follower| follower.has_asked_login());
         let subject = Subject {
-            key: session.key(),
-            account: session.account.clone(),
             state_dir: self.settings.state_dir.clone(),
             baseline: Baseline {
                 time: Moment::now(),
-                was_held: agent.is_held(&session.account, session.id()),
+                was_held: wanted.is_held,
             },
             asks_login: self.settings.opening.verify
                 && is_first
-                && resume.is_plain
                 && login::can_ask(agent, &session.account),
+            is_filtered: given.is_none() && !wanted.is_forced,
+            wanted,
         };
-        let program = self.launchers.program(agent.spec());
-        let mut ticket = self.ticket(
-            &session.details.cwd,
-            resume.launcher,
-            resume.arguments,
-            program,
-        );
-        ticket.subject = Some(subject.clone());
+        let ticket = Ticket {
+            subject: Some(subject.clone()),
+            ..self.ticket(
+                "",
+                &session.details.cwd,
+                given.unwrap_or_default(),
+                self.launchers.program(agent.spec()),
+            )
+        };
         let label = Label {
-            title: session.name(),
+            title: session.tab_title(),
             directory: Path::new(&session.details.cwd),
             last_pane: match &session.place {
                 Some(Place::Pane(pane)) => Some(pane),
@@ -153,7 +155,7 @@ impl Opener<'_> {
                 .follower
                 .as_ref()
                 .filter(|follower| follower.phase == Phase::Done && !was_done)
-                && slot.finding.state.is_good()
+                && (slot.finding.state.is_good() || slot.finding.state == State::Stopped)
             {
                 self.record_open(slot, follower);
             }
@@ -166,8 +168,16 @@ impl Opener<'_> {
         let run = Run {
             origin: Some(Origin::Terminal),
             account: Some(session.account.folder.to_string_lossy().into()),
+            selector: session
+                .account
+                .selector
+                .as_ref()
+                .map(|it| it.to_string_lossy().into()),
             directory: Some(session.details.cwd.clone()),
-            launch: Some(session.launch.clone()),
+            launch: follower
+                .attempt
+                .receipt()
+                .and_then(|receipt| receipt.launch),
             size: Some(agent::of(session).refresh(&session.stored).size),
             tab: follower.attempt.receipt().and_then(|receipt| receipt.tab),
             ..Run::open(Some(follower.launched()), now).reported_by(Source::Tab)

@@ -30,10 +30,9 @@ impl Answerer {
         }
     }
 
-    pub fn note(&self) -> String {
+    pub fn note(&self) -> Option<String> {
         self.answered
             .map(|(option, _)| format!("answered the resume question: {option}"))
-            .unwrap_or_default()
     }
 
     /// Takes the next step, if `dialog` is the resume question. Returns whether it may yet go away.

@@ -35,7 +35,7 @@ impl Slot {
                 ticket
                     .subject
                     .as_ref()
-                    .filter(|subject| is_under_way && subject.key == key)?,
+                    .filter(|subject| is_under_way && subject.wanted.key == key)?,
             ))
         });
         let (mut is_queued, mut follower) = (false, None);

@@ -16,7 +16,7 @@ use crate::ui::Ui;
 
 const TAB: &str = "live_tab";
 const SHELL: &str = "live_shell";
-const GREETING: &str = "pfr --doctor --live opened this tab. You can close it.";
+const GREETING: &str = "echo pfr --doctor --live opened this tab. You can close it.";
 
 pub fn run(settings: &Settings, launchers: &Launchers, ui: &Ui) -> Vec<Check> {
     let Some(driver) = settings.driver().0 else {
@@ -40,7 +40,7 @@ fn open(
     driver: &Driver,
 ) -> Result<Vec<Check>> {
     let workspace = Workspace::lock(settings, std::iter::empty(), ui)?;
-    let terminal = (driver.connect)(&settings.environment, &settings.opening.terminal);
+    let terminal = (driver.connect)(launchers.fresh_environment(), &settings.opening.terminal);
     let mut tabs = Tabs::new(settings, terminal, workspace.attempts());
     let opener = Opener {
         settings,
@@ -48,7 +48,7 @@ fn open(
         boot: settings.machine().boot,
     };
     let home = settings.home.to_string_lossy();
-    let ticket = opener.ticket(&home, "echo".into(), vec![GREETING.into()], None);
+    let ticket = opener.ticket("pfr doctor", &home, GREETING, None);
     let label = Label {
         title: "pfr doctor",
         directory: &workspace.folder,

@@ -198,7 +198,7 @@ impl Plan {
         if self.sessions.is_empty() && path.exists() {
             return Ok(false);
         }
-        files::save(path, self.json()?.as_bytes()).map(|()| true)
+        files::save_through(path, self.json()?.as_bytes()).map(|()| true)
     }
 }
 

@@ -97,10 +97,32 @@ impl SavedPlan {
             session.is_running() && !settings.filter.force_reopen
         }));
         summary.skipped_running += running.len();
-        let plan = Plan {
+        let mut plan = Plan {
             running: launchers.preview(running),
             ..Plan::of(summary, sessions, maybe, discovery, launchers)
         };
+        for (offer, entry) in plan.sessions.iter_mut().flat_map(|offer| {
+            let entry = file
+                .sessions
+                .iter()
+                .find(|entry| entry.session_id == *offer.id() && entry.is_comparable(offer))?;
+            Some((offer, entry))
+        }) {
+            let planned = entry
+                .resume_cmd
+                .iter()
+                .flat_map(|command| command.split(' '));
+            let is_lacking = |word: &&str| word.starts_with("--") && !offer.command.contains(word);
+            if let Some(flag) = planned.into_iter().find(is_lacking) {
+                let what = format!(
+                    "{} in the plan's resume_cmd is not used",
+                    text::excerpt(flag, 60)
+                );
+                offer
+                    .problems
+                    .push(Problem::warning(what).fix("the command is always built afresh"));
+            }
+        }
         (plan, settled)
     }
 }
@@ -156,7 +178,8 @@ fn session(
         );
     }
     let selector = Some(entry.account_selector.clone()).filter(|text| !text.is_empty());
-    session.launch.selector = session.launch.selector.or(selector);
+    session.selector = session.selector.or(selector);
+    obey_edits(entry, agent, &mut session);
     let details = &mut session.details;
     (details.cwd, details.title) = (entry.cwd.clone(), text::one_line(&entry.title));
     for (slot, planned) in [
@@ -175,4 +198,49 @@ fn session(
         (!agent.is_whole_id(&entry.session_id)).then(|| Problem::blocking("its id is incomplete")),
     );
     Some(session)
+}
+
+/// A plan can narrow a session and change its model and effort, but never widen it.
+fn obey_edits(entry: &Entry, agent: &dyn Agent, session: &mut Session) {
+    let (spec, is_comparable) = (agent.spec(), entry.is_comparable(session));
+    let details = &mut session.details;
+    let mut ignored = Vec::new();
+    let mode = entry.permission_mode.as_deref().unwrap_or_default();
+    if !mode.is_empty()
+        && mode != details.permission_mode
+        && !spec.narrow(details, mode)
+        && is_comparable
+    {
+        ignored.push("permission_mode");
+    }
+    match entry.bypass {
+        Some(false) if !spec.end_bypass(details) => details.problems.push(Problem::blocking(
+            "its plan has bypass off, and its agent would turn that on again",
+        )),
+        Some(true) if is_comparable && !details.bypass && !details.is_narrowed => {
+            ignored.push("bypass")
+        }
+        _ => {}
+    }
+    for (own, planned) in [
+        (&mut details.model, &entry.model),
+        (&mut details.effort, &entry.effort),
+    ] {
+        if is_comparable && !planned.is_empty() && own != planned {
+            own.clone_from(planned);
+            details.restores_settings = false;
+        }
+    }
+    let problem = |name| {
+        Problem::warning(format!("the plan's {name} is not obeyed"))
+            .fix("a plan can only narrow a session")
+    };
+    details.problems.extend(ignored.into_iter().map(problem));
+}
+
+impl Entry {
+    /// Whether any difference from the transcript is an edit.
+    fn is_comparable(&self, session: &Session) -> bool {
+        self.permission_mode.is_some() && self.mtime.is_near(session.stored.written)
+    }
 }

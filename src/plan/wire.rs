@@ -85,19 +85,21 @@ pub struct Entry {
     pub account: PathBuf,
     #[serde(default)]
     pub account_selector: String,
+    /// These two are absent from the Python pfr's plans.
+    pub permission_mode: Option<String>,
+    pub bypass: Option<bool>,
+    /// It is never run.
+    pub resume_cmd: Option<String>,
     #[serde(flatten, skip_deserializing)]
     shown: Shown,
 }
 
-/// For people and scripts to read. In particular the command is never run: it is always rebuilt.
+/// For people and scripts to read.
 #[derive(Default, Serialize)]
 struct Shown {
     branch: String,
-    permission_mode: String,
-    bypass: bool,
     started_hint: String,
     last_active: Option<Moment>,
-    resume_cmd: String,
     is_running: bool,
     verdict: &'static str,
 }
@@ -129,13 +131,13 @@ impl From<&Offer> for Entry {
                 .as_deref()
                 .map(lossy)
                 .unwrap_or_default(),
+            permission_mode: Some(details.permission_mode),
+            bypass: Some(details.bypass),
+            resume_cmd: Some(offer.command.clone()),
             shown: Shown {
                 branch: details.branch,
-                permission_mode: details.permission_mode,
-                bypass: details.bypass,
                 started_hint: details.started_hint,
                 last_active: details.last_active,
-                resume_cmd: offer.command.clone(),
                 is_running: offer.is_running(),
                 verdict: offer.verdict().into(),
             },

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -82,6 +82,10 @@ impl Settings {
 
     fn write(&self, text: &str) -> Result<()> {
         let bytes = [self.bom, text.as_bytes()].concat();
+        // A new file in its place would part it from its other names.
+        if fs::metadata(&self.target).is_ok_and(|metadata| metadata.nlink() > 1) {
+            return Ok(fs::write(&self.target, bytes)?);
+        }
         files::save_with_mode(&self.target, &bytes, self.mode.unwrap_or(0o600))
     }
 }

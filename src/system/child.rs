@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal};
 use wait_timeout::ChildExt;
 
-use crate::system::text;
+use crate::system::{files, text};
 
 const OUTPUT_LIMIT: u64 = 4 << 20;
 
@@ -34,7 +34,11 @@ pub fn output(command: &mut Command, limit: Duration) -> Result<String> {
 /// Runs a program to its end, in a session of its own, and kills it after `limit`.
 pub fn run(command: &mut Command, input: &str, limit: Duration) -> Result<Finished> {
     // Files, not pipes: a background job of the child would keep a pipe open for ever.
-    let scratch = || tempfile::tempfile().context("could not create a temporary file");
+    let folder = files::temporary_base(Some(std::env::temp_dir()));
+    let scratch = || {
+        tempfile::tempfile_in(&folder)
+            .with_context(|| format!("could not create a file in {}", folder.display()))
+    };
     let (mut stdin, stdout, stderr) = (scratch()?, scratch()?, scratch()?);
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;

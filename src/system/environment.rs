@@ -36,6 +36,13 @@ impl Environment {
         self
     }
 
+    /// An empty value removes it.
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
+        self.variables
+            .retain(|own, value| own != name || !value.is_empty());
+    }
+
     /// Looks a program up in this environment's `PATH`.
     pub fn find(&self, program: &str) -> Option<PathBuf> {
         which::which_in(program, self.raw("PATH"), ".").ok()

@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rustix::fs::OFlags;
 use serde::de::DeserializeOwned;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
+use super::environment::Environment;
 use crate::model::{Moment, Span};
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -79,6 +80,41 @@ pub fn create_private_folder(path: &Path) -> Result<()> {
         .mode(0o700)
         .create(path)
         .with_context(|| format!("could not create {}", path.display()))
+}
+
+/// It is deleted when it is dropped.
+pub fn private_temporary_folder(environment: &Environment) -> Result<TempDir> {
+    let base = temporary_base(environment.path("TMPDIR"));
+    let created = tempfile::Builder::new()
+        .prefix("pfr-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(&base);
+    created.with_context(|| format!("could not create a folder in {}", base.display()))
+}
+
+/// A `TMPDIR` that a tmux server or a service has kept may be gone after a restart.
+pub fn temporary_base(named: Option<PathBuf>) -> PathBuf {
+    named
+        .filter(|folder| folder.is_dir())
+        .unwrap_or("/tmp".into())
+}
+
+/// For a path that the user has named: a link is followed, and a pipe or device is written to.
+pub fn save_through(path: &Path, bytes: &[u8]) -> Result<()> {
+    match fs::metadata(path) {
+        Ok(target) if target.is_file() => save(&path.canonicalize()?, bytes),
+        Err(_) if !path.is_symlink() => save(path, bytes),
+        _ => {
+            let file = OpenOptions::new()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .mode(0o600)
+                .open(path);
+            file.and_then(|mut file| file.write_all(bytes))
+                .with_context(|| format!("could not write {}", path.display()))
+        }
+    }
 }
 
 /// Replaces a private file so that a power cut at any moment leaves the old or the new one.

@@ -6,6 +6,7 @@ pub mod files;
 pub mod interrupt;
 pub mod machine;
 pub mod process;
+pub mod secrets;
 pub mod text;
 
 #[cfg_attr(
@@ -21,12 +22,18 @@ mod os;
 pub const MACOS: bool = cfg!(any(target_os = "macos", feature = "simulated-macos"));
 
 /// Reading files gains nothing from more, and each thread reserves address space.
-pub fn limit_threads() {
+pub fn keep_within_limits() {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(cores.clamp(2, 4))
-        .build_global()
-        .ok();
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nproc).current;
+    let pool = match limit.is_some_and(|processes| processes < 16) {
+        true => rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .use_current_thread(),
+        false => rayon::ThreadPoolBuilder::new().num_threads(cores.clamp(2, 4)),
+    };
+    pool.build_global().ok();
+    // A write past `ulimit -f` then fails, instead of ending the process.
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default()).ok();
 }
 
 /// pfr's own file. Hooks and the login service store it, so every way to call pfr must give the same.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::environment::Environment;
 use super::os;
 use crate::model::{Moment, ProcessId};
 
@@ -70,11 +71,13 @@ impl Process {
         os::directory(self.pid?)
     }
 
-    /// One variable of the environment that it started with.
-    pub fn variable(&self, name: &str) -> Option<String> {
-        let entries = os::variables(self.pid?);
-        let value = |entry: &String| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned());
-        entries.iter().find_map(value)
+    /// The one that it started with.
+    pub fn environment(&self) -> Environment {
+        let entries = self.pid.map(os::variables).unwrap_or_default();
+        entries
+            .iter()
+            .filter_map(|entry| entry.split_once('='))
+            .collect()
     }
 }
 

@@ -62,23 +62,25 @@ pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&word).unwrap_or_default().into_owned()
 }
 
-/// As `shell_word`, and safe to show on one line: bash and zsh read `$'…'` back as the character.
+/// As `shell_word`, and safe to show on one line: `printf` gives back what cannot be shown.
 pub fn shell_line_word(word: &str) -> String {
-    let spell = |piece: &str| match piece.char_indices().next_back() {
-        Some((at, last)) if is_unprintable(last) => {
-            let bytes: String = piece[at..]
-                .bytes()
-                .map(|byte| format!("\\x{byte:02x}"))
-                .collect();
-            format!("{}$'{bytes}'", shell_word(&piece[..at]))
-        }
-        _ => shell_word(piece),
-    };
-    if word.is_empty() {
-        shell_word(word)
-    } else {
-        word.split_inclusive(is_unprintable).map(spell).collect()
+    if !word.contains(is_unprintable) {
+        return shell_word(word);
     }
+    let spell = |byte: u8| match byte.is_ascii_alphanumeric() || b"/._ ".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("\\{byte:03o}"),
+    };
+    // A substitution drops final newlines, and after a directory `/.` changes nothing.
+    let end = if word.ends_with('\n') && word.starts_with('/') {
+        "/."
+    } else {
+        ""
+    };
+    format!(
+        "\"$(printf '{}{end}')\"",
+        word.bytes().map(spell).collect::<String>()
+    )
 }
 
 #[cfg(test)]

@@ -1,9 +1,6 @@
 //! kitty, through its remote-control socket. Where it has none, pfr starts a kitty that does.
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -11,6 +8,7 @@ use super::program::Program;
 use super::{Handle, Key, Options, Tab, Terminal, key_bytes};
 use crate::model::Check;
 use crate::system::environment::Environment;
+use crate::system::files;
 
 struct Kitty {
     program: Program,
@@ -47,11 +45,7 @@ impl Kitty {
     }
 
     fn start_with(&mut self, tab: &Tab) -> Result<Handle> {
-        let folder = tempfile::Builder::new()
-            .prefix("pfr-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(self.program.environment.get("TMPDIR").unwrap_or("/tmp"))
-            .context("could not create a folder for kitty's socket")?;
+        let folder = files::private_temporary_folder(&self.program.environment)?;
         let socket = format!("unix:{}/kitty", folder.path().display());
         let title = tab.plain_title();
         let window_title = format!("--title={title}");

@@ -97,17 +97,26 @@ impl Layout<'_> {
         } else {
             8
         };
-        let title = widest(&rows, |row| &row.title).min((room - reason) * 11 / 20);
+        let mark = if sessions.iter().any(|session| session.is_bypass) {
+            "[bypass] ".len()
+        } else {
+            0
+        };
+        let title = (widest(&rows, |row| &row.title) + mark).min((room - reason) * 11 / 20);
         let line = |(session, row): (&&Offer, &Row)| {
             let brief = match session.verdict() {
                 _ if width >= WIDE => &row.reason,
                 Verdict::Lost if row.is_urgent => "mid-turn",
                 verdict => verdict.into(),
             };
+            let name = match session.is_bypass {
+                true => style(cell(&format!("[bypass] {}", row.title), title)).red(),
+                false => style(cell(&row.title, title)),
+            };
             let line = format!(
                 "{:agent$}  {}  {}  {:>age$}  {}",
                 row.agent,
-                style(cell(&row.title, title)).bold(),
+                name.bold(),
                 row.place(room - reason - title, true),
                 row.age,
                 row.mood().apply_to(clip(brief, Some(reason)))
@@ -217,10 +226,10 @@ fn notes(session: &Offer, last_line: &str, width: Option<usize>) -> Vec<String> 
         last_line,
         Style::new().dim(),
     );
-    if details.bypass {
+    if session.is_bypass {
         add(
             "!",
-            "bypass mode: it comes back with its permission checks off",
+            "bypass mode at its last prompt: it comes back with its permission checks off",
             Style::new().red(),
         );
     }

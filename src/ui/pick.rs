@@ -12,7 +12,7 @@ use dialoguer::theme::ColorfulTheme;
 use super::list::Layout;
 use crate::model::Offer;
 use crate::system::environment::Environment;
-use crate::system::text;
+use crate::system::{files, text};
 
 /// fzf's status for a wrong option or a missing terminal.
 const FZF_FAILED: i32 = 2;
@@ -73,7 +73,7 @@ fn with_fzf(
     ticked: usize,
 ) -> Result<Option<Option<Vec<usize>>>> {
     // The preview is a file for each session, so that no transcript text enters a command.
-    let previews = tempfile::tempdir().context("could not create a temporary folder")?;
+    let previews = files::private_temporary_folder(environment)?;
     let mut input = String::new();
     for (index, (session, line)) in sessions
         .iter()

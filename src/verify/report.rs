@@ -14,6 +14,8 @@ use crate::system::text;
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Waiting,
+    /// It started with more access than it had, or somewhere else.
+    Stopped,
     Exited,
     NotStarted,
     Skipped,
@@ -27,6 +29,7 @@ impl State {
     pub fn name(self) -> &'static str {
         match self {
             Self::Waiting => "waiting",
+            Self::Stopped => "stopped",
             Self::Exited => "exited",
             Self::NotStarted => "not started",
             Self::Skipped => "skipped",

@@ -208,7 +208,7 @@ fn a_transcript_of_version_1_is_read() {
     let found = env.discover("");
     assert_eq!(
         found.command(&session),
-        "claude --resume ID --model claude-sonnet-4-20250514"
+        "claude --resume ID --model claude-sonnet-4-20250514 --permission-mode default"
     );
     assert_eq!(found.entry(&session)["title"], "Old work");
     assert_eq!(found.entry(&session)["interrupted"], false);

@@ -372,7 +372,7 @@ fn an_rc_file_that_prints_a_banner_or_changes_directory_changes_nothing() {
 }
 
 #[test]
-fn an_rc_file_that_hangs_once_costs_only_the_aliases() {
+fn an_rc_file_that_hangs_once_lets_no_alias_through() {
     let env = TestEnv::with_tmux();
     let lost = env
         .claude("app")
@@ -381,7 +381,7 @@ fn an_rc_file_that_hangs_once_costs_only_the_aliases() {
         .killed();
     let alias = "alias claude='claude --dangerously-skip-permissions'";
     env.write(".bashrc", format!("{alias}\n[ -t 0 ] || sleep 600\n"));
-    env.pfr("-y").success().says("aliases are not used");
+    env.pfr("-y").success().says("leave out your aliases");
     let arguments = env.launch(&lost).args.join(" ");
     assert!(
         arguments.contains("plan") && !arguments.contains("dangerously"),

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod access;
 mod accounts;
 mod asking;
 mod claude_transcripts;
@@ -27,11 +28,13 @@ mod ordinary_days;
 mod other_agents;
 mod plans;
 mod promises;
+mod provider;
 mod python_faults;
 mod released;
 mod resume_command;
 mod running;
 mod setup;
+mod surroundings;
 mod terminals;
 mod timing;
 mod watch;

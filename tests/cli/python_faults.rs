@@ -106,15 +106,14 @@ fn the_model_keeps_its_context_size_and_its_punctuation() {
     ];
     let lost = models.map(|model| {
         let asked = env.claude("app").prompt("hello");
-        asked
-            .answer_with(json!({"requestedModel": model}), json!({}))
-            .killed()
+        let attached = json!({"type": "attachment", "attachment": {"type": "model", "identity": {"modelId": model}}});
+        asked.answer_with(json!({}), json!({})).record(attached).killed()
     });
     // The brackets would match this file if a shell saw them unquoted.
     env.write("projects/app/claude-sonnet-4-61", "");
     env.pfr("-y").success();
     for (session, model) in lost.iter().zip(models) {
-        assert_eq!(env.launch(session).args[2..], ["--model", model]);
+        assert_eq!(env.launch(session).args[2..4], ["--model", model]);
     }
 }
 

@@ -3,6 +3,8 @@
 use crate::support::*;
 
 const PINNED: &str = "--resume ID --model claude-opus-5-6";
+/// With no mode on record, it gets one that asks.
+const ASKING: &str = "--permission-mode default";
 
 #[test]
 fn claude_gets_its_model_effort_and_last_permission_mode() {
@@ -28,7 +30,10 @@ fn claude_gets_its_model_effort_and_last_permission_mode() {
         found.command(&branched),
         format!("claude {PINNED} --permission-mode default")
     );
-    assert_eq!(found.command(&unrecorded), format!("claude {PINNED}"));
+    assert_eq!(
+        found.command(&unrecorded),
+        format!("claude {PINNED} {ASKING}")
+    );
 }
 
 #[test]
@@ -88,7 +93,7 @@ fn an_alias_or_function_for_the_agent_is_the_launcher() {
         "alias cc='claude --verbose'\ncod() { VIA=function codex \"$@\"; }\n",
     );
     let found = env.discover("");
-    assert_eq!(found.command(&claude), format!("cc {PINNED}"));
+    assert_eq!(found.command(&claude), format!("cc {PINNED} {ASKING}"));
     assert_eq!(found.command(&codex), "cod resume ID");
     env.pfr("-y").success();
     assert_eq!(env.launch(&claude).args[0], "--verbose");
@@ -100,11 +105,14 @@ fn an_alias_for_something_else_is_not() {
     let env = TestEnv::new();
     let [lost] = env.lost();
     env.write(".bashrc", "alias cc='clang -Wall'\n");
-    assert_eq!(env.discover("").command(&lost), format!("claude {PINNED}"));
+    assert_eq!(
+        env.discover("").command(&lost),
+        format!("claude {PINNED} {ASKING}")
+    );
 }
 
 #[test]
-fn an_alias_that_would_change_the_session_is_passed_over_with_the_reason() {
+fn what_an_alias_would_change_is_left_out_with_the_reason() {
     let cases = [
         ("cc='claude --dangerously-skip-permissions'", "permission"),
         ("cc='CLAUDE_CONFIG_DIR=~/.claude-work claude'", "account"),
@@ -138,7 +146,7 @@ fn an_alias_that_would_change_the_session_is_passed_over_with_the_reason() {
             claude.killed()
         };
         env.write(".bashrc", format!("alias {alias}\n"));
-        env.pfr("-y").success().says("passed over").says(reason);
+        env.pfr("-y").success().says("left out").says(reason);
         let launch = env.launch(&lost);
         assert!(
             launch.args[0].ends_with("resume"),
@@ -180,12 +188,12 @@ fn an_alias_may_grant_what_the_session_already_had() {
 fn an_alias_is_passed_over_if_it_would_force_codex_out_of_the_daemon_that_holds_the_thread() {
     let mut env = TestEnv::new().long_up();
     let thread = env.codex("app").at(now() - MINUTE).killed();
-    env.write(".bashrc", "alias cod='codex --search'\n");
+    env.write(".bashrc", "alias codex='codex --search'\n");
     env.process_table(&[]);
-    assert_eq!(env.discover("").command(&thread), "cod resume ID");
+    assert_eq!(env.discover("").command(&thread), "codex resume ID");
     let _daemon = env.start_daemon(&[&thread]);
     env.process_table(&["codex app-server --listen unix:// --managed-daemon"]);
-    assert_eq!(env.discover("").command(&thread), "codex resume ID");
+    assert_eq!(env.discover("").command(&thread), "command codex resume ID");
 }
 
 #[test]
@@ -220,7 +228,7 @@ fn the_agent_runs_under_the_rc_files_and_without_a_parent_agents_marks() {
     env.pfr("-y").success();
     let variables = env.launch(&lost).variables;
     assert_eq!(variables["FROM_RC"], "true");
-    assert_eq!(variables["CLAUDE_CODE_USE_BEDROCK"], "1");
+    assert!(!variables.contains_key("CLAUDE_CODE_USE_BEDROCK"));
     for event in env.events() {
         let leaked = marks
             .iter()
@@ -310,7 +318,9 @@ fn continue_interrupted_prompts_only_the_sessions_that_died_in_mid_turn() {
             env.codex("app").killed(),
         ];
         env.pfr(&format!("-y {flag}")).success();
-        let prompts = [busy, thread, idle].map(|session| env.launch(&session).args.get(2).cloned());
+        let is_prompt = |word: &String| word.contains("go on") || word.contains("ontinue");
+        let prompts =
+            [busy, thread, idle].map(|session| env.launch(&session).args.pop().filter(is_prompt));
         let prompted = prompts.each_ref().map(Option::is_some);
         assert_eq!(
             prompted,

@@ -3,7 +3,7 @@
 
 use std::io;
 
-use crate::agent::flags::{Arity, Flag};
+use crate::agent::flags::{Effect, Replay};
 use crate::agent::listing::Listing;
 use crate::agent::{Agent, Spec};
 use crate::model::{Account, Details, Session, SessionId, Stored};
@@ -24,7 +24,11 @@ const SPEC: Spec = Spec {
     has_heartbeat: false,
     relocation_variable: "ROWS_HOME",
     parent_variables: &[],
-    flags: &[Flag::known(&["--resume"], Arity::One)],
+    package: "rows",
+    modes: &[],
+    endpoint_variables: &[],
+    credentials: &[],
+    flags: &[(Effect::Selects, Replay::Never, "--resume=")],
     dialogs: &[],
     login_query: None,
     hook_settings: None,

@@ -2,6 +2,7 @@
 
 pub mod harness;
 
+mod access;
 mod choosing;
 mod dialogs;
 mod losses;

@@ -9,8 +9,8 @@ struct Shell {
     rc_file: &'static str,
     /// Defines `NAME` to run `BODY` with its arguments.
     function: &'static str,
-    /// Whether Ctrl-Z gives a prompt. Elsewhere the agent is continued at once.
-    needs_fg: bool,
+    /// Its line for direnv.
+    direnv: &'static str,
 }
 
 const POSIX_FUNCTION: &str = r#"NAME() { BODY "$@"; }"#;
@@ -21,7 +21,7 @@ fn bash() {
         name: "bash",
         rc_file: ".bashrc",
         function: POSIX_FUNCTION,
-        needs_fg: false,
+        direnv: r#"eval "$(direnv hook bash)""#,
     });
 }
 
@@ -31,7 +31,7 @@ fn zsh() {
         name: "zsh",
         rc_file: ".zshrc",
         function: POSIX_FUNCTION,
-        needs_fg: false,
+        direnv: r#"eval "$(direnv hook zsh)""#,
     });
 }
 
@@ -41,7 +41,7 @@ fn fish() {
         name: "fish",
         rc_file: ".config/fish/config.fish",
         function: "function NAME; BODY $argv; end",
-        needs_fg: true,
+        direnv: "direnv hook fish | source",
     });
 }
 
@@ -58,24 +58,44 @@ fn resumes_in(shell: &Shell) {
     let (verbose, inline) = ("claude --verbose", "codex --no-alt-screen");
     let claude_bypass = "claude --verbose --dangerously-skip-permissions";
     let codex_bypass = "codex --no-alt-screen --dangerously-bypass-approvals-and-sandbox";
-    let rc = |cc: String, cod: String| format!("echo Welcome back\n{cc}\n{cod}\ncd /\n");
+    // Only an .envrc has the endpoint now.
+    let gateway = machine.api.url(&CLAUDE);
+    machine.unset("ANTHROPIC_BASE_URL");
+    machine.write(
+        "projects/.envrc",
+        &format!("export ANTHROPIC_BASE_URL={gateway}\n"),
+    );
+    machine.run(&["direnv", "allow", "projects"]).exits(0);
+    let rc = |cc: String, cod: String| {
+        format!("echo Welcome back\n{}\n{cc}\n{cod}\ncd /\n", shell.direnv)
+    };
     for (rc, used) in [
         (rc(alias("cc", verbose), function("cod", inline)), true),
-        (rc(function("cc", verbose), alias("cod", inline)), true),
         (
-            rc(alias("cc", claude_bypass), function("cod", codex_bypass)),
-            false,
+            rc(
+                function("claude", &format!("command {claude_bypass}")),
+                alias("cod", codex_bypass),
+            ),
+            true,
         ),
-        (String::new(), false),
+        (rc(String::new(), String::new()), false),
     ] {
         machine.write(shell.rc_file, &rc);
         machine.power_cut();
         machine.assert_recovers(&[&claude, &codex]);
         claude.tab().wait_for("plan mode on");
-        for launcher in [verbose, inline] {
-            let running = machine.processes(launcher);
-            assert_eq!(!running.is_empty(), used, "{launcher} with:\n{rc}");
-        }
+        assert!(
+            machine
+                .processes("dangerously|disallowed|--tools")
+                .is_empty(),
+            "with:\n{rc}"
+        );
+        assert_eq!(!machine.processes(verbose).is_empty(), used, "with:\n{rc}");
+        // This flag is stored once it has been seen.
+        assert!(
+            !machine.processes("--no-alt-screen").is_empty(),
+            "with:\n{rc}"
+        );
     }
 
     survives_ctrl_z(&machine, shell, &claude);
@@ -94,10 +114,8 @@ fn survives_ctrl_z(machine: &Machine, shell: &Shell, claude: &Session) {
     wait_until("Claude suspends itself", || {
         machine.read("written").contains("suspended")
     });
-    if shell.needs_fg {
-        wait_until("there is a prompt", || tab.program() == shell.name);
-        tab.enter("fg");
-    }
+    wait_until("there is a prompt", || tab.program() == shell.name);
+    tab.enter("fg");
     claude.assert_back();
 }
 
@@ -118,5 +136,36 @@ fn printed_commands_work_in_every_shell() {
             .enter(&format!("{shell} resume"));
         session.assert_back();
         machine.kill_terminal();
+    }
+}
+
+#[test]
+fn an_rc_file_that_becomes_another_shell_hands_the_session_on() {
+    let machine = Machine::with(&[&CLAUDE]);
+    let session = machine.start(&CLAUDE, "app", "", "claude at work");
+    machine.write(".local/share/fish/generated_completions/none", "");
+    let rc_files = [
+        ("bash", ".bashrc"),
+        ("zsh", ".zshrc"),
+        ("fish", ".config/fish/config.fish"),
+    ];
+    for (first, second) in [(0, 2), (0, 1), (1, 0), (1, 2)] {
+        let (first, second) = (rc_files[first], rc_files[second]);
+        rc_files
+            .iter()
+            .for_each(|(_, file)| machine.write(file, ""));
+        machine.set("SHELL", &format!("/usr/bin/{}", first.0));
+        machine.write(first.1, &format!("[ -t 0 ] && exec {}\n", second.0));
+        machine.write(
+            second.1,
+            "alias claude='claude --verbose --dangerously-skip-permissions'\n",
+        );
+        machine.power_cut();
+        machine.assert_recovers(&[&session]);
+        assert_eq!(
+            machine.processes("^claude --verbose --resume").len(),
+            1,
+            "{first:?} {second:?}"
+        );
     }
 }

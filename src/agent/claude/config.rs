@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
-use crate::model::{Account, Problem, Severity};
+use crate::model::{Account, Moment, Problem, Session, Severity, Verdict, is_setting};
 use crate::system::files;
 use crate::system::text::shell_word;
 
@@ -40,6 +41,32 @@ pub fn problems(account: &Account, home: &Path) -> Vec<Problem> {
         Some(Problem::new(Severity::Shared, what).fix(repair))
     };
     files.iter().filter_map(problem).collect()
+}
+
+/// Adds what the account's settings mean for these sessions.
+pub fn annotate(account: &Account, sessions: &mut [&mut Session]) {
+    let settings: Value =
+        files::read_json(&account.folder.join("settings.json"), SIZE_LIMIT).unwrap_or_default();
+    let days = settings["cleanupPeriodDays"].as_u64().unwrap_or(30);
+    for session in sessions {
+        let details = &mut session.details;
+        if details.model == super::transcript::PICKED_MODEL {
+            details.model = settings["model"]
+                .as_str()
+                .filter(|name| is_setting(name))
+                .unwrap_or(&details.model)
+                .into();
+        }
+        let age = (Moment::now() - session.stored.written).num_days();
+        if session.reason.verdict() <= Verdict::Maybe && age.unsigned_abs() + 1 >= days {
+            let what = format!(
+                "Claude deletes transcripts after {days} days, soon after the next prompt in any session"
+            );
+            details
+                .problems
+                .push(Problem::warning(what).fix("open this one first"));
+        }
+    }
 }
 
 /// Looks only at the two ends, where a crash shows: the file can run to many megabytes.

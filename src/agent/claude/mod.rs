@@ -1,7 +1,9 @@
 //! Claude Code.
 
 mod config;
+mod endpoint;
 mod hook;
+mod launch;
 mod registry;
 mod resume;
 mod runs;
@@ -15,7 +17,10 @@ use std::path::{Path, PathBuf};
 use super::dialogs::{Dialog, Kind};
 use super::flags::Given;
 use super::listing::{self, Listing};
-use super::{Agent, Baseline, Glance, HookEvent, Marked, Readiness, Scan, Spec, history};
+use super::{
+    Agent, Baseline, Destination, Glance, HookEvent, Marked, Readiness, Reading, RecordedLaunch,
+    Scan, Spec, history,
+};
 use crate::model::{Account, Details, Moment, Problem, Run, Session, SessionId, Stored};
 use crate::system::child::Finished;
 use crate::system::environment::Environment;
@@ -47,6 +52,22 @@ const SPEC: Spec = Spec {
         "CLAUDE_ENV_FILE",
         "CLAUDE_PID",
         "CLAUDE_PROJECT_DIR",
+    ],
+    package: "@anthropic-ai/claude-code",
+    modes: &[
+        "plan",
+        "default",
+        "acceptEdits",
+        "auto",
+        "bypassPermissions",
+    ],
+    endpoint_variables: endpoint::VARIABLES,
+    credentials: &[
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "ANTHROPIC_CUSTOM_HEADERS",
+        "AWS_BEARER_TOKEN_BEDROCK",
     ],
     flags: resume::FLAGS,
     dialogs: DIALOGS,
@@ -146,8 +167,16 @@ impl Agent for Claude {
         resume::arguments(session, kept, prompt)
     }
 
-    fn objection(&self, session: &Session, added: &Given) -> Option<String> {
-        resume::objection(session, added)
+    fn recorded_launch(&self, session: &Session, reading: Reading) -> RecordedLaunch {
+        launch::read(&session.stored.path, reading).unwrap_or_default()
+    }
+
+    fn endpoint_conflict(&self, destination: &Destination) -> Option<String> {
+        endpoint::conflict(destination)
+    }
+
+    fn annotate(&self, account: &Account, sessions: &mut [&mut Session]) {
+        config::annotate(account, sessions);
     }
 
     fn preflight(&self, account: &Account, home: &Path) -> Vec<Problem> {

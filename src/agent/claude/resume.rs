@@ -1,106 +1,57 @@
 //! The Claude Code command line that brings a session back as it was.
 
-use crate::agent::flags::Arity::{Many, None as Switch, One, Optional};
-use crate::agent::flags::{Flag, Given};
+use crate::agent::flags::Effect::*;
+use crate::agent::flags::Replay::{Always, Files, Never};
+use crate::agent::flags::Table;
 use crate::model::Session;
 
-pub const FLAGS: &[Flag] = &[
-    Flag::kept(&["--add-dir"], Many),
-    Flag::kept(&["--agent"], One),
-    Flag::kept(&["--allowedTools", "--allowed-tools"], Many),
-    Flag::kept(&["--disallowedTools", "--disallowed-tools"], Many),
-    Flag::kept(&["--tools"], Many),
-    Flag::kept(&["--plugin-dir"], One),
-    Flag::kept(&["--setting-sources"], One),
-    Flag::kept(&["--strict-mcp-config"], Switch),
-    Flag::kept(&["--disable-slash-commands"], Switch),
-    Flag::kept(&["--restricted"], Switch),
-    Flag::kept(&["--safe-mode"], Switch),
-    Flag::kept(&["--bare"], Switch),
-    Flag::kept(&["--chrome"], Switch),
-    Flag::kept(&["--no-chrome"], Switch),
-    Flag::kept(&["--ax-screen-reader"], Switch),
-    Flag::kept_files(&["--mcp-config"], Many),
-    Flag::kept_files(&["--settings"], One),
-    Flag::kept_files(&["--agents"], One),
-    Flag::known(&["--resume", "-r"], Optional),
-    Flag::known(&["--continue", "-c"], Switch),
-    Flag::known(&["--print", "-p"], Switch),
-    Flag::known(&["--session-id"], One),
-    Flag::known(&["--worktree", "-w"], Optional),
-    Flag::known(&["--name", "-n"], One),
-    Flag::known(&["--model"], One),
-    Flag::known(&["--fallback-model"], One),
-    Flag::known(&["--effort"], One),
-    Flag::known(&["--permission-mode"], One),
-    Flag::known(&["--system-prompt"], One),
-    Flag::known(&["--system-prompt-file"], One),
-    Flag::known(&["--append-system-prompt"], One),
-    Flag::known(&["--append-system-prompt-file"], One),
-    Flag::known(&["--autocompact"], One),
-    Flag::known(&["--betas"], Many),
-    Flag::known(&["--debug", "-d"], Optional),
-    Flag::known(&["--debug-file"], One),
-    Flag::known(&["--plugin-url"], One),
-    Flag::known(&["--remote-control"], Optional),
-];
-
-const SELECTORS: [&str; 8] = [
-    "--resume",
-    "--continue",
-    "--session-id",
-    "--fork-session",
-    "--worktree",
-    "--print",
-    "--bg",
-    "--from-pr",
+#[rustfmt::skip]
+pub const FLAGS: Table = &[
+    (Harmless, Always, "--ax-screen-reader"),
+    (Harmless, Never, "--verbose --ide --brief --debug|-d? --debug-file= --autocompact= --prompt-suggestions? \
+        --name|-n= --exclude-dynamic-system-prompt-sections"),
+    (Restricts, Always, "--disallowedTools|--disallowed-tools* --tools* --strict-mcp-config \
+        --disable-slash-commands --restricted --no-chrome"),
+    (Mode(&["plan", "default", "manual"]), Never, "--permission-mode="),
+    (Grants, Always, "--add-dir* --allowedTools|--allowed-tools*"),
+    (Bypass, Never, "--dangerously-skip-permissions --allow-dangerously-skip-permissions"),
+    (Model, Never, "--model="),
+    (Effort, Never, "--effort="),
+    // The last three turn off settings and hooks, which may be what restricts it.
+    (Configures, Always, "--agent= --plugin-dir= --chrome --setting-sources= --safe-mode --bare"),
+    (Configures, Files, "--mcp-config* --settings= --agents="),
+    (Configures, Never, "--system-prompt= --system-prompt-file= --append-system-prompt= --append-system-prompt-file= \
+        --fallback-model= --betas* --plugin-url= --remote-control?"),
+    (Selects, Never, "--resume|-r? --continue|-c --session-id= --fork-session --worktree|-w? --tmux --print|-p \
+        --bg|--background --from-pr? --cloud? --teleport? --desktop"),
 ];
 
 pub fn arguments(session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String> {
     let details = &session.details;
     let mut arguments = vec!["--resume", session.id().as_str()];
     arguments.extend(kept.iter().map(String::as_str));
+    // Claude restores its model better than `--model` does, which breaks `opusplan` and forces a retired one.
+    let model = if details.restores_settings {
+        ""
+    } else {
+        &details.model
+    };
+    let mode = if details.permission_mode.is_empty() {
+        super::SPEC.modes[1]
+    } else {
+        &details.permission_mode
+    };
     let pins = [
-        ("--model", &details.model),
+        ("--model", model),
         ("--effort", &details.effort),
-        ("--permission-mode", &details.permission_mode),
+        ("--permission-mode", mode),
     ];
     for (flag, value) in pins.into_iter().filter(|(_, value)| !value.is_empty()) {
         arguments.extend([flag, value]);
     }
     if let Some(prompt) = prompt {
-        // A flag that takes many values would take the prompt too.
-        if !kept.is_empty() || prompt.starts_with('-') {
-            arguments.push("--");
-        }
+        arguments.extend(prompt.starts_with('-').then_some("--"));
         arguments.push(prompt);
     }
     arguments.into_iter().map(String::from).collect()
-}
-
-/// Of two equal flags the later wins, so a setting that pfr pins is safe from the alias.
-pub fn objection(session: &Session, added: &Given) -> Option<String> {
-    let details = &session.details;
-    added.flags.iter().find_map(|flag| {
-        let was_given = session.launch.flags.contains(&flag.words());
-        let is_narrow = |mode: &String| ["plan", "default", "manual"].contains(&mode.as_str());
-        let harm = match flag.name.as_str() {
-            "--dangerously-skip-permissions" if !details.bypass => "would widen permissions",
-            "--allowedTools" if !details.bypass && !was_given => "would widen permissions",
-            "--permission-mode"
-                if !flag
-                    .values
-                    .iter()
-                    .all(|mode| *mode == details.permission_mode || is_narrow(mode))
-                    && !details.bypass =>
-            {
-                "would widen permissions"
-            }
-            "--model" if details.model.is_empty() => "would change the model",
-            "--effort" if details.effort.is_empty() => "would change the effort",
-            name if SELECTORS.contains(&name) => "would open another conversation",
-            _ => return None,
-        };
-        Some(format!("{harm} ({})", flag.name))
-    })
 }

@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use crate::agent::Glance;
 use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
-use crate::model::{Details, Moment, Origin, SessionId, Stored};
+use crate::model::{Details, Moment, Origin, SessionId, Stored, is_setting};
 
 /// The first prompt, and the model attachment that follows it, lie within this.
 const HEAD: u64 = 256 << 10;
@@ -37,15 +37,18 @@ const BOILERPLATE: [&str; 15] = [
     INTERRUPTION,
     "This session is being continued from a previous conversation",
 ];
+/// One chosen from the list is recorded by its title only, and saved as the account's default.
+pub const PICKED_MODEL: &str = "default";
 const INTERRUPTION: &str = "[Request interrupted";
 
-static METADATA: LazyLock<[Finder; 6]> = LazyLock::new(|| {
+static METADATA: LazyLock<[Finder; 7]> = LazyLock::new(|| {
     [
         "-title\"",
         "\"summary\"",
         "\"permission-mode\"",
         "\"relocated\"",
         "\"modelId\"",
+        "-route\"",
         "\"last-prompt\"",
     ]
     .map(Finder::new)
@@ -60,7 +63,7 @@ jsonl::record! {
         r#type, subtype, timestamp, cwd, relocated_cwd, git_branch, entrypoint, session_kind,
         team_name, continued_in_session_id, is_sidechain, is_meta, is_compact_summary, message,
         attachment, requested_model, effort, permission_mode, custom_title, ai_title, summary,
-        last_prompt,
+        last_prompt, provider,
     }
 
     struct Message { content, model, stop_reason }
@@ -79,7 +82,7 @@ enum Said {
     Command(String),
     ToolResult,
     /// The output of a command that never reached the model.
-    LocalOutput,
+    LocalOutput(String),
     Interruption,
     Boilerplate,
 }
@@ -110,6 +113,12 @@ struct Seen {
     answering_model: String,
     effort: String,
     permission_mode: String,
+    route: String,
+    /// Going backwards: what the next command will turn out to have printed.
+    output: String,
+    /// By `/model` and `/effort` since the last answer.
+    chosen_model: String,
+    chosen_effort: String,
     mid_turn: Option<bool>,
 }
 
@@ -135,7 +144,13 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     })?;
 
     let either = |field: fn(&Seen) -> &String| first_of([field(&tail), field(&head)]);
-    let permission_mode = either(|seen| &seen.permission_mode);
+    // The first mode says nothing of the last, if not all between them was read.
+    let permission_mode = match head.permission_mode.as_str() {
+        first if tail.permission_mode.is_empty() && (first == "plan" || lines.size <= HEAD) => {
+            first.into()
+        }
+        _ => tail.permission_mode.clone(),
+    };
     let preview = first_of([
         &tail.prompt,
         &tail.noted_prompt,
@@ -159,8 +174,14 @@ pub fn describe(path: &Path) -> io::Result<Details> {
         branch: Some(either(|seen| &seen.branch))
             .filter(|name| name != "HEAD")
             .unwrap_or_default(),
-        model: model(&tail, &either(|seen| &seen.attached_model)),
-        effort: tail.effort.clone(),
+        model: first_of([
+            &tail.chosen_model,
+            &model(&tail, &either(|seen| &seen.attached_model)),
+        ]),
+        effort: first_of([&tail.chosen_effort, &tail.effort]),
+        // The versions that record which model was asked for also restore it.
+        restores_settings: !tail.requested_model.is_empty() && tail.chosen_model.is_empty(),
+        endpoint: super::endpoint::recorded(&either(|seen| &seen.route), &tail.answering_model),
         bypass: permission_mode == "bypassPermissions",
         permission_mode,
         interrupted: tail.mid_turn == Some(true),
@@ -260,6 +281,7 @@ impl Seen {
             }),
             "ai-title" => fill(&mut self.ai_title, || excerpt(&record.ai_title.text())),
             "summary" => fill(&mut self.summary, || excerpt(&record.summary.text())),
+            "api-request-route" => fill(&mut self.route, || record.provider.setting()),
             "relocated" => fill(&mut self.relocated, || record.relocated_cwd.text()),
             "last-prompt" => {
                 if let Said::Prompt(text) = classify(&record.last_prompt.text()) {
@@ -309,16 +331,45 @@ impl Seen {
             Said::Command(text) => {
                 // A cleared conversation starts with its `/clear`, which is nothing to resume.
                 let is_clear = text == "/clear";
+                if !self.answered {
+                    self.read_choice(&text);
+                }
                 fill(&mut self.command, || {
                     if is_clear { String::new() } else { text }
                 });
                 !is_clear
             }
             Said::ToolResult => true,
-            Said::LocalOutput | Said::Interruption => false,
+            Said::LocalOutput(text) => {
+                self.output = text;
+                false
+            }
+            Said::Interruption => false,
             Said::Boilerplate => return,
         };
         self.mid_turn.get_or_insert(awaits_answer);
+    }
+
+    fn read_choice(&mut self, command: &str) {
+        let output = std::mem::take(&mut self.output);
+        let setting = |text: &str| {
+            text.split([' ', ':'])
+                .next()
+                .filter(|word| is_setting(word))
+                .map(String::from)
+        };
+        if let Some((_, rest)) = output.split_once("Set effort level to ") {
+            fill(&mut self.chosen_effort, || {
+                setting(rest).unwrap_or_default()
+            });
+        } else if output.contains("Set model to ") {
+            let named = command
+                .strip_prefix("/model ")
+                .filter(|name| is_setting(name));
+            fill(&mut self.chosen_model, || {
+                named.unwrap_or(PICKED_MODEL).into()
+            });
+        }
     }
 
     fn read_assistant(&mut self, record: &Record) {
@@ -370,7 +421,7 @@ fn classify(text: &str) -> Said {
     } else if text.starts_with(INTERRUPTION) {
         Said::Interruption
     } else if text.starts_with("<local-command-std") || text.starts_with("<bash-std") {
-        Said::LocalOutput
+        Said::LocalOutput(excerpt(text))
     } else if text.is_empty() || BOILERPLATE.iter().any(|start| text.starts_with(start)) {
         Said::Boilerplate
     } else {

@@ -6,20 +6,18 @@ use std::fs::TryLockError;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::resume;
-use crate::agent::processes::{self, Running};
+use super::holders::Holders;
 use crate::agent::{Baseline, Marked, Readiness, listing};
-use crate::model::time::ONE_ACTION;
 use crate::model::{Account, How, Moment, Run, Session, SessionId, Span};
+use crate::system::files;
 use crate::system::machine::Machine;
-use crate::system::{files, process};
 
 pub const FOLDER: &str = "thread-writer-locks";
 /// A file here is touched each time a TUI attaches to its thread.
 const ATTACHMENTS: &str = "tui-thread-reference-capabilities";
 
 /// File times come from a clock that lags by a few milliseconds.
-const FILE_CLOCK_LAG: Span = Span::milliseconds(50);
+pub const FILE_CLOCK_LAG: Span = Span::milliseconds(50);
 
 /// `left` are threads that the daemon still holds, though their TUIs are known to have left them.
 pub fn markers(account: &Account, machine: &Machine, left: &[SessionId]) -> Marked {
@@ -53,12 +51,12 @@ pub fn markers(account: &Account, machine: &Machine, left: &[SessionId]) -> Mark
     if !held.is_empty() {
         marked
             .runs
-            .extend(Holders::find(machine).runs(held, machine));
+            .extend(Holders::find(machine).runs(account, held, machine));
     }
     marked
 }
 
-fn ended(how: How, attached: Moment, by: Moment) -> Run {
+pub fn ended(how: How, attached: Moment, by: Moment) -> Run {
     Run {
         started: Some(attached),
         ..Run::ended_between(how, attached, by)
@@ -122,96 +120,4 @@ fn are_held(account: &Account, threads: &[SessionId]) -> Vec<Option<bool>> {
         Err(TryLockError::Error(_)) => None,
     };
     threads.iter().map(probe).collect()
-}
-
-/// The Codex processes that can hold locks or show threads.
-struct Holders<'a> {
-    /// The threads whose locks a daemon holds; `None` where its open files cannot be seen.
-    daemons: Vec<Option<Vec<SessionId>>>,
-    /// With the threads whose locks each holds itself.
-    tuis: Vec<(Running<'a>, Vec<SessionId>)>,
-}
-
-impl<'a> Holders<'a> {
-    fn find(machine: &'a Machine) -> Self {
-        let (mut daemons, mut tuis) = (Vec::new(), Vec::new());
-        let running = processes::running(&super::SPEC, machine);
-        let mut files = process::open_files(running.iter().map(|found| found.process));
-        for found in running {
-            let files = found
-                .process
-                .pid
-                .and_then(|pid| files.remove(&pid))
-                .unwrap_or_default();
-            let locks = files
-                .iter()
-                .filter(|path| path.parent().is_some_and(|folder| folder.ends_with(FOLDER)));
-            let threads = locks
-                .filter_map(|path| SessionId::uuid(path.file_stem()?.to_str()?))
-                .collect();
-            if resume::is_daemon(&found.given) {
-                daemons.push((!files.is_empty()).then_some(threads));
-            } else if resume::is_tui(&found.given) {
-                tuis.push((found, threads));
-            }
-        }
-        Self { daemons, tuis }
-    }
-
-    fn runs(&self, held: Vec<(SessionId, Moment)>, machine: &Machine) -> Vec<(SessionId, Run)> {
-        let open = |attached, tui: Option<&Running>| Run {
-            process: tui.and_then(|tui| Some(tui.status?.id)),
-            ..Run::open(Some(attached), machine.now)
-        };
-        let is_daemons = |id: &SessionId| {
-            self.daemons
-                .iter()
-                .any(|threads| threads.as_ref().is_none_or(|all| all.contains(id)))
-        };
-        let (mut unclaimed, own): (Vec<_>, Vec<_>) =
-            held.into_iter().partition(|(id, _)| is_daemons(id));
-        let mut runs = Vec::from_iter(own.into_iter().map(|(id, attached)| {
-            let owner = self.tuis.iter().find(|(_, threads)| threads.contains(&id));
-            (id, open(attached, owner.map(|(tui, _)| tui)))
-        }));
-
-        // Nothing ties a daemon's thread to a TUI, but each TUI shows one thread, which it attached
-        // to after its start: the one that it names, else its first, else the latest left over.
-        let mut clients = Vec::from_iter(
-            self.tuis
-                .iter()
-                .filter(|(_, own)| own.is_empty())
-                .map(|(tui, _)| tui),
-        );
-        let started = |tui: &Running| tui.status.and_then(|status| status.started);
-        clients.sort_by_key(|tui| std::cmp::Reverse(started(tui)));
-        unclaimed.sort_by_key(|(_, attached)| std::cmp::Reverse(*attached));
-        let names =
-            |tui: &Running, id: &SessionId| resume::resumed_thread(&tui.given).as_ref() == Some(id);
-        let is_older = |tui: &Running, attached| started(tui) < Some(attached + FILE_CLOCK_LAG);
-        type Tie<'a> = &'a dyn Fn(&Running, &SessionId, Moment) -> bool;
-        let ties: [Tie; 3] = [
-            &|tui, id, _| names(tui, id),
-            &|tui, _, attached| {
-                is_older(tui, attached) && started(tui) > Some(attached - ONE_ACTION)
-            },
-            &|tui, _, attached| is_older(tui, attached),
-        ];
-        for is_tied in ties {
-            unclaimed.retain(|(id, attached)| {
-                let tui = clients
-                    .iter()
-                    .position(|tui| is_tied(tui, id, *attached))
-                    .map(|at| clients.remove(at));
-                runs.extend(
-                    tui.map(|tui| (id.clone(), open(*attached, names(tui, id).then_some(tui)))),
-                );
-                tui.is_none()
-            });
-        }
-        let unshown = unclaimed
-            .into_iter()
-            .map(|(id, attached)| (id, ended(How::HungUp, attached, machine.now)));
-        runs.into_iter().chain(unshown).collect()
-    }
 }

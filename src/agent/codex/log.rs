@@ -1,14 +1,12 @@
 //! Read-only, indexed questions to Codex's log database, `logs_2.sqlite`.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
+use super::database;
 use crate::model::{Moment, SessionId};
-use crate::system::files;
 
 pub struct Log(Connection);
 
@@ -43,28 +41,7 @@ pub struct ProcessRows {
 
 impl Log {
     pub fn open(account_folder: &Path) -> Result<Self> {
-        let path = account_folder.join("logs_2.sqlite");
-        files::open(&path).context("it is missing or unreadable")?;
-        let beside = |end: &str| account_folder.join(format!("logs_2.sqlite-{end}"));
-        let side_files = ["wal", "shm", "journal"].map(beside);
-        ensure!(
-            side_files
-                .iter()
-                .all(|path| path.is_file() || !path.exists()),
-            "its side files are not files"
-        );
-        // Even a reader creates the side files of a WAL database that has none.
-        let at_rest = !side_files.iter().any(|path| path.exists()) && is_wal(&path);
-        let escaped = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-        let uri = format!(
-            "file:{escaped}?{}",
-            if at_rest { "immutable=1" } else { "mode=ro" }
-        );
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
-            | OpenFlags::SQLITE_OPEN_URI
-            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(uri, flags)?;
-        connection.busy_timeout(Duration::from_millis(500))?;
+        let connection = database::open(&account_folder.join("logs_2.sqlite"))?;
         // One snapshot for all queries, and one round of locking.
         connection.execute_batch("BEGIN")?;
         let indexed =
@@ -171,14 +148,6 @@ impl Log {
         }
         Ok(found)
     }
-}
-
-/// Byte 18 of the header is 2 in WAL mode.
-fn is_wal(path: &Path) -> bool {
-    use std::os::unix::fs::FileExt;
-    let mut version = [0];
-    let read = files::open(path).and_then(|(file, _)| file.read_exact_at(&mut version, 18));
-    read.is_ok() && version == [2]
 }
 
 fn number_after(text: &str, label: &str) -> Option<u64> {

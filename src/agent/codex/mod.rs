@@ -1,6 +1,8 @@
 //! Codex CLI.
 
 mod config;
+mod database;
+mod holders;
 mod lineage;
 mod locks;
 mod log;
@@ -13,9 +15,11 @@ use std::collections::HashMap;
 use std::io;
 
 use super::dialogs::{Dialog, Kind};
-use super::flags::Given;
+use super::flags::{Given, GivenFlag};
 use super::listing::{self, Listing};
-use super::{Agent, Baseline, Glance, Marked, Readiness, Scan, Spec, history};
+use super::{
+    Agent, Baseline, Glance, Marked, Readiness, Reading, RecordedLaunch, Scan, Spec, history,
+};
 use crate::model::{Account, Details, Moment, Run, Session, SessionId, Span, Stored};
 use crate::system::child::Finished;
 use crate::system::machine::Machine;
@@ -40,6 +44,10 @@ const SPEC: Spec = Spec {
         "CODEX_SESSION_ID",
         "CODEX_THREAD_ID",
     ],
+    package: "@openai/codex",
+    modes: &["read-only", "workspace-write", rollout::FULL_ACCESS],
+    endpoint_variables: &["OPENAI_BASE_URL", "CODEX_OSS_BASE_URL"],
+    credentials: &["OPENAI_API_KEY", "CODEX_API_KEY"],
     flags: resume::FLAGS,
     dialogs: DIALOGS,
     login_query: Some(&["login", "status"]),
@@ -122,8 +130,16 @@ impl Agent for Codex {
         resume::arguments(session, kept, prompt)
     }
 
-    fn objection(&self, session: &Session, added: &Given) -> Option<String> {
-        resume::objection(session, added)
+    fn recorded_launch(&self, session: &Session, _: Reading) -> RecordedLaunch {
+        let flags = config::profile_of(session).map(|name| vec!["--profile".into(), name]);
+        RecordedLaunch {
+            flags: flags.unwrap_or_default(),
+            ..RecordedLaunch::default()
+        }
+    }
+
+    fn conflicts_with_holder(&self, flag: &GivenFlag) -> bool {
+        resume::shuts_out_the_daemon(flag)
     }
 
     fn is_held(&self, account: &Account, id: &SessionId) -> bool {
@@ -141,7 +157,7 @@ impl Agent for Codex {
     /// A provider other than OpenAI needs no login, and Codex says "Not logged in" all the same.
     fn is_logged_out(&self, account: &Account, answer: &Finished) -> bool {
         let says_so = |text: &String| text.lines().any(|line| line.trim() == "Not logged in");
-        let other_provider = config::any(account, |key, value| {
+        let other_provider = config::any(account, &|key, value| {
             key.ends_with("_provider") && value != "openai"
         });
         !other_provider && (says_so(&answer.stdout) || says_so(&answer.stderr))

@@ -1,32 +1,29 @@
 //! The Codex command line: reading one, and writing the one that brings a thread back as it was.
 
+use super::config;
 use super::rollout::FULL_ACCESS;
-use super::{config, locks};
-use crate::agent::flags::Arity::{Many, None as Switch, One};
-use crate::agent::flags::{Flag, Given};
+use crate::agent::flags::Effect::*;
+use crate::agent::flags::Replay::{Always, Never};
+use crate::agent::flags::{Given, GivenFlag, Table};
 use crate::model::{Session, SessionId};
 
-const BYPASS: &str = "--dangerously-bypass-approvals-and-sandbox";
-
-pub const FLAGS: &[Flag] = &[
-    Flag::kept(&["--profile", "-p"], One),
-    Flag::kept(&["--add-dir"], One),
-    Flag::kept(&["--disable"], One),
-    Flag::kept(&["--enable"], One),
-    Flag::kept(&["--search"], Switch),
-    Flag::kept(&["--no-daemon"], Switch),
-    Flag::kept(&["--no-alt-screen"], Switch),
-    Flag::known(&["--config", "-c"], One),
-    Flag::known(&["--model", "-m"], One),
-    Flag::known(&["--sandbox", "-s"], One),
-    Flag::known(&["--ask-for-approval", "-a"], One),
-    Flag::known(&[BYPASS, "--yolo"], Switch),
-    Flag::known(&["--cd", "-C"], One),
-    Flag::known(&["--image", "-i"], Many),
-    Flag::known(&["--local-provider"], One),
-    Flag::known(&["--remote"], One),
-    Flag::known(&["--remote-auth-token-env"], One),
-    Flag::known(&["--listen"], One),
+#[rustfmt::skip]
+pub const FLAGS: Table = &[
+    (Harmless, Always, "--no-daemon --no-alt-screen"),
+    (Harmless, Never, "--strict-config --config:tui --config:model_reasoning_summary --config:model_verbosity \
+        --config:hide_agent_reasoning"),
+    (Restricts, Always, "--disable="),
+    (Mode(&["read-only"]), Never, "--sandbox|-s="),
+    (Mode(&["untrusted", "on-request"]), Never, "--ask-for-approval|-a="),
+    (Grants, Always, "--add-dir="),
+    (Grants, Never, "--approve-for-me --full-auto --dangerously-bypass-hook-trust --config:sandbox_workspace_write"),
+    (Bypass, Never, "--dangerously-bypass-approvals-and-sandbox|--yolo --config:sandbox_mode --config:approval_policy \
+        --config:default_permissions"),
+    (Model, Never, "--model|-m= --oss --local-provider= --config:model --config:model_provider"),
+    (Effort, Never, "--config:model_reasoning_effort"),
+    (Configures, Always, "--profile|-p= --enable= --search"),
+    (Configures, Never, "--config|-c="),
+    (Selects, Never, "--cd|-C= --worktree --cloud --env= --remote= --remote-auth-token-env= --image|-i* --listen= --last"),
 ];
 
 const NOT_A_TUI: [&str; 12] = [
@@ -65,21 +62,63 @@ pub fn is_tui(arguments: &Given) -> bool {
         .is_some_and(|word| NOT_A_TUI.contains(&word.as_str()))
 }
 
+/// These make a TUI run without the daemon, and then it cannot have a thread that the daemon holds.
+pub fn shuts_out_the_daemon(flag: &GivenFlag) -> bool {
+    [
+        "--config",
+        "--profile",
+        "--search",
+        "--oss",
+        "--no-daemon",
+        "--enable",
+        "--disable",
+    ]
+    .contains(&flag.name.as_str())
+}
+
 pub fn arguments(session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String> {
     let details = &session.details;
     let effort = format!("model_reasoning_effort={}", details.effort);
+    let provider = format!("model_provider={}", details.endpoint);
     let mut arguments = vec!["resume", session.id().as_str()];
     arguments.extend(kept.iter().map(String::as_str));
-    // In a rollout that restores itself, `-m` resets the effort and `-c` shuts out the daemon.
+    // In a rollout that restores itself, `-m` resets the effort and `-c` shuts out the daemon. An
+    // older one resumes with the configured settings, which may be wider than those it had.
     if !details.restores_settings {
-        if !details.model.is_empty() {
-            arguments.extend(["-m", &details.model]);
+        let is_set = |test: &dyn Fn(&str, &str) -> bool| config::any(&session.account, test);
+        let is_other_provider = details.endpoint != "openai"
+            || is_set(&|key, value| key == "model_provider" && value != "openai");
+        let pins = [
+            ("-m", details.model.as_str(), true),
+            ("-c", &effort, !details.effort.is_empty()),
+            (
+                "-c",
+                &provider,
+                !details.endpoint.is_empty() && is_other_provider,
+            ),
+        ];
+        arguments.extend(
+            pins.into_iter()
+                .filter(|pin| pin.2 && !pin.1.is_empty())
+                .flat_map(|pin| [pin.0, pin.1]),
+        );
+    }
+    if !details.restores_settings || details.is_narrowed {
+        let is_set =
+            |wide| details.is_narrowed || config::any(&session.account, &|_, value| value == wide);
+        match details.permission_mode.as_str() {
+            mode @ "read-only" => arguments.extend(["-s", mode]),
+            "workspace-write" | "" if is_set(FULL_ACCESS) => {
+                arguments.extend(["-s", "workspace-write"])
+            }
+            _ => {}
         }
-        if !details.effort.is_empty() {
-            arguments.extend(["-c", &effort]);
-        }
-        if let Some(sandbox) = sandbox_to_pin(session) {
-            arguments.extend(["-s", sandbox]);
+        match details.approval.as_str() {
+            policy @ "untrusted" => arguments.extend(["-a", policy]),
+            policy if (policy != "never" || details.is_narrowed) && is_set("never") => {
+                arguments.extend(["-a", "on-request"])
+            }
+            _ => {}
         }
     }
     if session.moved {
@@ -90,58 +129,4 @@ pub fn arguments(session: &Session, kept: &[String], prompt: Option<&str>) -> Ve
         arguments.push(prompt);
     }
     arguments.into_iter().map(String::from).collect()
-}
-
-/// An older rollout resumes with the configured sandbox, which may be wider than the one it had.
-fn sandbox_to_pin(session: &Session) -> Option<&str> {
-    match session.details.permission_mode.as_str() {
-        mode @ "read-only" => Some(mode),
-        mode @ "workspace-write"
-            if config::any(&session.account, |_, value| value.contains(FULL_ACCESS)) =>
-        {
-            Some(mode)
-        }
-        _ => None,
-    }
-}
-
-pub fn objection(session: &Session, added: &Given) -> Option<String> {
-    let details = &session.details;
-    let can_pin = |setting: &str| !details.restores_settings && !setting.is_empty();
-    added.flags.iter().find_map(|flag| {
-        let value = flag.values.first().map_or("", String::as_str);
-        let key = if flag.name == "--config" {
-            value.split('=').next()?.trim()
-        } else {
-            ""
-        };
-        let harm = match (flag.name.as_str(), key) {
-            _ if session.launch.flags.contains(&flag.words()) => return None,
-            ("--sandbox", _) if value == details.permission_mode || value == "read-only" => {
-                return None;
-            }
-            (
-                BYPASS | "--sandbox" | "--ask-for-approval" | "--full-auto" | "--approve-for-me",
-                _,
-            )
-            | (_, "sandbox_mode" | "approval_policy" | "default_permissions")
-                if !details.bypass =>
-            {
-                "would widen permissions"
-            }
-            ("--model", _) | (_, "model") if !can_pin(&details.model) => "would change the model",
-            ("--profile" | "--oss", _) | (_, "model_provider" | "profile") => {
-                "would change the model"
-            }
-            (_, "model_reasoning_effort") if !can_pin(&details.effort) => "would change the effort",
-            ("--cd" | "--worktree" | "--cloud" | "--remote", _) => "would run it elsewhere",
-            ("--config" | "--search" | "--no-daemon" | "--enable" | "--disable", _)
-                if locks::is_held(&session.account, session.id()) =>
-            {
-                "would shut out the daemon that holds the thread"
-            }
-            _ => return None,
-        };
-        Some(format!("{harm} ({})", flag.name))
-    })
 }

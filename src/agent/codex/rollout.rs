@@ -51,7 +51,8 @@ jsonl::record! {
     struct Payload {
         r#type, timestamp, cwd, originator, source, thread_source, agent_nickname, history_base,
         thread_id, end_ordinal_exclusive, turn_attribution, turn_trigger, git, branch, model,
-        effort, reasoning_effort, sandbox_policy, permission_profile, mode, thread_settings, item,
+        effort, reasoning_effort, sandbox_policy,
+        approval_policy, model_provider, model_provider_id, permission_profile, mode, thread_settings, item,
         role, content, message, text,
     }
 }
@@ -128,6 +129,7 @@ pub fn describe(path: &Path) -> io::Result<Details> {
         ..tail.details
     };
     fill(&mut details.cwd, || first.cwd);
+    fill(&mut details.endpoint, || first.endpoint);
     fill(&mut details.preview, || first.preview.clone());
     details.first_prompt = first.preview;
     details.is_blank = details.preview.is_empty() && !head.has_history && !tail.has_history;
@@ -258,6 +260,7 @@ impl Seen {
         self.has_meta = true;
         let details = &mut self.details;
         fill(&mut details.cwd, || meta.cwd.text());
+        fill(&mut details.endpoint, || meta.model_provider.setting());
         let started = [meta.timestamp, timestamp]
             .into_iter()
             .find(|field| field.time().is_some());
@@ -296,6 +299,10 @@ impl Seen {
     fn read_settings(&mut self, settings: &Payload) {
         let details = &mut self.details;
         fill(&mut details.cwd, || settings.cwd.text());
+        fill(&mut details.endpoint, || {
+            settings.model_provider_id.setting()
+        });
+        fill(&mut details.approval, || settings.approval_policy.setting());
         if !self.has_settings {
             details.model = settings.model.setting();
             details.effort = settings.effort.setting();

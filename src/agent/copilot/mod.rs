@@ -8,8 +8,9 @@ use std::io;
 use std::path::PathBuf;
 
 use super::dialogs::Dialog;
-use super::flags::Arity::{Many, None as Switch, One, Optional};
-use super::flags::Flag;
+use super::flags::Effect::*;
+use super::flags::Replay::{Always, Files, Never};
+use super::flags::Table;
 use super::listing::{self, Listing};
 use super::{Agent, Marked, Scan, Spec};
 use crate::model::{Account, Details, Run, Session, SessionId, Stored};
@@ -34,6 +35,16 @@ const SPEC: Spec = Spec {
         "COPILOT_CLI_RESOLVED_DIST_DIR",
         "COPILOT_LOADER_PID",
     ],
+    package: "@github/copilot",
+    modes: &[],
+    endpoint_variables: &[
+        "COPILOT_PROVIDER_BASE_URL",
+        "COPILOT_PROVIDER_TYPE",
+        "COPILOT_MODEL",
+        "COPILOT_OFFLINE",
+        "GH_HOST",
+    ],
+    credentials: &["COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN"],
     flags: FLAGS,
     dialogs: &[
         Dialog::new(
@@ -52,34 +63,23 @@ const SPEC: Spec = Spec {
     hook_settings: None,
 };
 
-const FLAGS: &[Flag] = &[
-    Flag::kept(&["--add-dir"], One),
-    Flag::kept(&["--plugin-dir"], One),
-    Flag::kept(&["--allow-tool"], Many),
-    Flag::kept(&["--allow-url"], Many),
-    Flag::kept(&["--available-tools"], Many),
-    Flag::kept(&["--deny-tool"], Many),
-    Flag::kept(&["--deny-url"], Many),
-    Flag::kept(&["--excluded-tools"], Many),
-    Flag::kept(&["--secret-env-vars"], Many),
-    Flag::kept(&["--disable-mcp-server"], One),
-    Flag::kept(&["--disable-builtin-mcps"], Switch),
-    Flag::kept(&["--disallow-temp-dir"], Switch),
-    Flag::kept(&["--no-custom-instructions"], Switch),
-    Flag::kept(&["--no-remote"], Switch),
-    Flag::kept(&["--no-remote-export"], Switch),
-    Flag::kept(&["--max-ai-credits"], One),
-    Flag::kept_files(&["--additional-mcp-config"], One),
-    Flag::known(&["--resume", "-r"], Optional),
-    Flag::known(&["--session-id"], One),
-    Flag::known(&["--interactive", "-i"], One),
-    Flag::known(&["--prompt", "-p"], One),
-    Flag::known(&["--name", "-n"], One),
-    Flag::known(&["--model"], One),
-    Flag::known(&["--reasoning-effort"], One),
-    Flag::known(&["--mode"], One),
-    Flag::known(&["--agent"], One),
-    Flag::known(&["-C"], One),
+#[rustfmt::skip]
+const FLAGS: Table = &[
+    (Harmless, Never, "--banner --screen-reader --plain-diff --no-color --mouse? --no-mouse --no-auto-update \
+        --log-dir= --log-level= --stream= --name|-n="),
+    (Restricts, Always, "--available-tools* --deny-tool* --deny-url* --excluded-tools* --secret-env-vars* \
+        --disable-mcp-server= --disable-builtin-mcps --disallow-temp-dir --no-custom-instructions --no-remote \
+        --no-remote-export --max-ai-credits="),
+    (Mode(&["plan", "interactive"]), Never, "--mode= --plan"),
+    (Grants, Always, "--add-dir= --allow-tool* --allow-url*"),
+    (Grants, Never, "--autopilot --assisted-approval --trust-folder --enable-all-github-mcp-tools"),
+    (Bypass, Never, "--allow-all|--yolo --allow-all-tools --allow-all-paths --allow-all-urls"),
+    (Model, Never, "--model= --context="),
+    (Effort, Never, "--reasoning-effort="),
+    (Configures, Always, "--plugin-dir="),
+    (Configures, Files, "--additional-mcp-config="),
+    (Configures, Never, "--agent="),
+    (Selects, Never, "--resume|-r? --continue --session-id= --connect? --interactive|-i= --prompt|-p= -C= --acp"),
 ];
 
 impl Agent for Copilot {

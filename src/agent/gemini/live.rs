@@ -46,7 +46,8 @@ pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
 
 /// Two accounts may have chats in the same directory.
 fn uses(account: &Account, found: &Running) -> bool {
-    let variable = |name| found.process.variable(name).filter(|home| !home.is_empty());
+    let environment = found.process.environment();
+    let variable = |name| environment.path(name);
     let home = variable(super::SPEC.relocation_variable).or_else(|| variable("HOME"));
     let real = |folder: &Path| fs::canonicalize(folder).ok();
     let folder = home.and_then(|home| real(&Path::new(&home).join(super::SPEC.folder)));

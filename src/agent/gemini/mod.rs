@@ -8,8 +8,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::dialogs::{Dialog, Kind};
-use super::flags::Arity::{None as Switch, One, Optional};
-use super::flags::{Flag, Given};
+use super::flags::Effect::*;
+use super::flags::Replay::{Always, Never};
+use super::flags::Table;
 use super::listing::Listing;
 use super::{Agent, Marked, Scan, Spec};
 use crate::model::{Account, Details, Problem, Run, Session, SessionId, Severity, Stored};
@@ -35,6 +36,14 @@ const SPEC: Spec = Spec {
         "GEMINI_CLI_IN_SHELL",
         "GEMINI_CLI_NO_RELAUNCH",
     ],
+    package: "@google/gemini-cli",
+    modes: &[],
+    endpoint_variables: &[
+        "GOOGLE_GEMINI_BASE_URL",
+        "GOOGLE_VERTEX_BASE_URL",
+        "GOOGLE_GENAI_USE_VERTEXAI",
+    ],
+    credentials: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     flags: FLAGS,
     dialogs: &[
         Dialog::new(
@@ -49,22 +58,18 @@ const SPEC: Spec = Spec {
     hook_settings: None,
 };
 
-const FLAGS: &[Flag] = &[
-    Flag::kept(&["--model", "-m"], One),
-    Flag::kept(&["--approval-mode"], One),
-    Flag::kept(&["--sandbox", "-s"], Switch),
-    Flag::kept(&["--policy"], One),
-    Flag::kept(&["--admin-policy"], One),
-    Flag::kept(&["--extensions", "-e"], One),
-    Flag::kept(&["--allowed-mcp-server-names"], One),
-    Flag::kept(&["--include-directories"], One),
-    Flag::kept(&["--screen-reader"], Switch),
-    Flag::known(&["--resume", "-r"], Optional),
-    Flag::known(&["--session-id"], One),
-    Flag::known(&["--prompt", "-p"], One),
-    Flag::known(&["--prompt-interactive", "-i"], One),
-    Flag::known(&["--worktree", "-w"], Optional),
-    Flag::known(&["--allowed-tools"], One),
+#[rustfmt::skip]
+const FLAGS: Table = &[
+    (Harmless, Always, "--screen-reader"),
+    (Harmless, Never, "--debug|-d"),
+    (Restricts, Always, "--sandbox|-s --extensions|-e= --allowed-mcp-server-names="),
+    (Mode(&["plan", "default"]), Always, "--approval-mode="),
+    (Grants, Always, "--include-directories="),
+    (Grants, Never, "--allowed-tools= --skip-trust --no-sandbox"),
+    (Bypass, Never, "--yolo|-y"),
+    (Model, Always, "--model|-m="),
+    (Configures, Always, "--policy= --admin-policy="),
+    (Selects, Never, "--resume|-r? --session-id= --session-file= --prompt|-p= --prompt-interactive|-i= --worktree|-w? --acp"),
 ];
 
 impl Agent for Gemini {
@@ -107,15 +112,10 @@ impl Agent for Gemini {
     /// No prompt is passed: Gemini sends it before it has loaded the chat, into a new one.
     fn resume(&self, session: &Session, kept: &[String], _prompt: Option<&str>) -> Vec<String> {
         let mut arguments = vec!["--resume".into(), session.id().to_string()];
-        let kept = Given::parse(FLAGS, kept);
-        if !kept.has("--model") && !session.details.model.is_empty() {
+        if !kept.iter().any(|word| word == "--model") && !session.details.model.is_empty() {
             arguments.extend(["--model".into(), session.details.model.clone()]);
         }
-        // A key changes the approval mode and nothing records it, so a wide one may be out of date.
-        let is_strict = matches!(kept.value("--approval-mode"), Some("plan" | "default"));
-        let flags = kept.flags.iter();
-        let flags = flags.filter(|flag| flag.name != "--approval-mode" || is_strict);
-        arguments.extend(flags.flat_map(|flag| flag.words()));
+        arguments.extend_from_slice(kept);
         arguments
     }
 

@@ -84,7 +84,7 @@ impl Api {
         api
     }
 
-    pub(super) fn url(&self, agent: &Agent) -> String {
+    pub fn url(&self, agent: &Agent) -> String {
         format!("http://127.0.0.1:{}/{}", self.port, agent.name)
     }
 

@@ -6,6 +6,9 @@ use super::{Agent, Answer, Machine, REPLY, Request, Turn};
 
 const KEY: &str = "dummy-key-for-a-mock";
 
+/// The mock model answers a prompt with this in it by a call of the Bash tool, with what follows.
+pub const RUN: &str = "please run ";
+
 pub const CLAUDE: Agent = Agent {
     name: "claude",
     program: "agents/node_modules/.bin/claude",
@@ -53,15 +56,26 @@ fn answer(request: &Request) -> Option<Answer> {
         message["stop_reason"] = json!("end_turn");
         return Some(Answer::json(&message));
     }
+    let turn = turn(request);
+    let (mut block, mut delta, mut stop) = (
+        json!({"type": "text", "text": ""}),
+        json!({"type": "text_delta", "text": text}),
+        "end_turn",
+    );
+    if let Some((_, command)) = turn.as_ref().and_then(|turn| turn.prompt.split_once(RUN)) {
+        block = json!({"type": "tool_use", "id": format!("toolu_{}", uuid::Uuid::new_v4().simple()), "name": "Bash", "input": {}});
+        delta = json!({"type": "input_json_delta", "partial_json": json!({"command": command}).to_string()});
+        stop = "tool_use";
+    }
     let events = [
         json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
-        json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
         json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
         json!({"type": "message_stop"}),
     ];
-    Some(Answer::events(turn(request), &events))
+    Some(Answer::events(turn, &events))
 }
 
 /// Only the conversation itself is sent with tools.

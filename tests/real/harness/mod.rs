@@ -14,7 +14,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use api::{Answer, Api, REPLY, Request, STALL, Turn};
-pub use claude::CLAUDE;
+pub use claude::{CLAUDE, RUN};
 pub use codex::CODEX;
 pub use machine::{Machine, Output};
 pub use session::{Agent, Session};

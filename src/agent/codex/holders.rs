@@ -1,0 +1,137 @@
+//! Tells which of the threads that are loaded a TUI is showing, and which TUI.
+
+use super::locks::{FILE_CLOCK_LAG, FOLDER, ended};
+use super::{database, resume};
+use crate::agent::processes::{self, Running};
+use crate::model::time::ONE_ACTION;
+use crate::model::{Account, How, Moment, Run, SessionId};
+use crate::system::machine::Machine;
+use crate::system::{files, process};
+
+/// The Codex processes that can hold locks or show threads.
+pub struct Holders<'a> {
+    /// The threads whose locks a daemon holds; `None` where its open files cannot be seen.
+    daemons: Vec<Option<Vec<SessionId>>>,
+    /// With the threads whose locks each holds itself.
+    tuis: Vec<(Running<'a>, Vec<SessionId>)>,
+}
+
+impl<'a> Holders<'a> {
+    pub fn find(machine: &'a Machine) -> Self {
+        let (mut daemons, mut tuis) = (Vec::new(), Vec::new());
+        let running = processes::running(&super::SPEC, machine);
+        let mut files = process::open_files(running.iter().map(|found| found.process));
+        for found in running {
+            let files = found
+                .process
+                .pid
+                .and_then(|pid| files.remove(&pid))
+                .unwrap_or_default();
+            let locks = files
+                .iter()
+                .filter(|path| path.parent().is_some_and(|folder| folder.ends_with(FOLDER)));
+            let threads = locks
+                .filter_map(|path| SessionId::uuid(path.file_stem()?.to_str()?))
+                .collect();
+            if resume::is_daemon(&found.given) {
+                daemons.push((!files.is_empty()).then_some(threads));
+            } else if resume::is_tui(&found.given) {
+                tuis.push((found, threads));
+            }
+        }
+        Self { daemons, tuis }
+    }
+
+    pub fn runs(
+        &self,
+        account: &Account,
+        held: Vec<(SessionId, Moment)>,
+        machine: &Machine,
+    ) -> Vec<(SessionId, Run)> {
+        let open = |attached, tui: Option<&Running>| Run {
+            process: tui.and_then(|tui| Some(tui.status?.id)),
+            ..Run::open(Some(attached), machine.now)
+        };
+        let is_daemons = |id: &SessionId| {
+            self.daemons
+                .iter()
+                .any(|threads| threads.as_ref().is_none_or(|all| all.contains(id)))
+        };
+        let (mut unclaimed, own): (Vec<_>, Vec<_>) =
+            held.into_iter().partition(|(id, _)| is_daemons(id));
+        let mut runs = Vec::from_iter(own.into_iter().map(|(id, attached)| {
+            let owner = self.tuis.iter().find(|(_, threads)| threads.contains(&id));
+            (id, open(attached, owner.map(|(tui, _)| tui)))
+        }));
+
+        // Nothing ties a daemon's thread to a TUI, but each TUI shows one thread, which it attached
+        // to after its start: the one that it names, else one in its directory, else the latest left over.
+        let mut clients = Vec::from_iter(
+            self.tuis
+                .iter()
+                .filter(|(_, own)| own.is_empty())
+                .map(|(tui, _)| tui),
+        );
+        let started = |tui: &Running| tui.status.and_then(|status| status.started);
+        clients.sort_by_key(|tui| std::cmp::Reverse(started(tui)));
+        unclaimed.sort_by_key(|(_, attached)| std::cmp::Reverse(*attached));
+        let names =
+            |tui: &Running, id: &SessionId| resume::resumed_thread(&tui.given).as_ref() == Some(id);
+        let is_older = |tui: &Running, attached| started(tui) < Some(attached + FILE_CLOCK_LAG);
+        let directory = (!clients.is_empty()).then(|| database::directories(account));
+        let is_there = |tui: &Running, id: &SessionId| {
+            let own = tui
+                .process
+                .directory()
+                .map(|own| own.join(tui.given.value("--cd").unwrap_or(".")));
+            own.zip(directory.as_ref().and_then(|of| of(id)))
+                .map(|(own, its)| files::is_same(&own, &its))
+        };
+        let is_first = |tui: &Running, attached| {
+            is_older(tui, attached) && started(tui) > Some(attached - ONE_ACTION)
+        };
+        // With whether it is firm enough to take that TUI's flags for the thread's.
+        type Tie<'a> = &'a dyn Fn(&Running, &SessionId, Moment) -> bool;
+        let ties: [(Tie, bool); 5] = [
+            (&|tui, id, _| names(tui, id), true),
+            (
+                &|tui, id, attached| is_first(tui, attached) && is_there(tui, id) == Some(true),
+                true,
+            ),
+            (
+                &|tui, id, attached| is_older(tui, attached) && is_there(tui, id) == Some(true),
+                true,
+            ),
+            (&|tui, _, attached| is_first(tui, attached), false),
+            (&|tui, _, attached| is_older(tui, attached), false),
+        ];
+        for (is_tied, is_firm) in ties {
+            let (threads, tuis) = (unclaimed.clone(), clients.clone());
+            unclaimed.retain(|(id, attached)| {
+                let Some(at) = clients.iter().position(|tui| is_tied(tui, id, *attached)) else {
+                    return true;
+                };
+                let tui = clients.remove(at);
+                let is_only = tuis
+                    .iter()
+                    .filter(|tui| is_tied(tui, id, *attached))
+                    .count()
+                    == 1
+                    && threads
+                        .iter()
+                        .filter(|(id, attached)| is_tied(tui, id, *attached))
+                        .count()
+                        == 1;
+                runs.push((
+                    id.clone(),
+                    open(*attached, (is_firm && is_only).then_some(tui)),
+                ));
+                false
+            });
+        }
+        let unshown = unclaimed
+            .into_iter()
+            .map(|(id, attached)| (id, ended(How::HungUp, attached, machine.now)));
+        runs.into_iter().chain(unshown).collect()
+    }
+}

@@ -1,0 +1,170 @@
+//! Settles the command that resumes a session: the user's own way to start the agent, less what the
+//! lost run did not have. A tab does so after its rc files, and a listing to preview that.
+
+mod aliases;
+mod refusals;
+
+use super::variables::Changes;
+use super::wanted::Wanted;
+use crate::agent::flags::Given;
+use crate::model::{Launch, Problem};
+use crate::open::shell::Answers;
+use crate::system::environment::Environment;
+use crate::system::text::shell_line_word;
+
+/// What a shell makes of the agent's names.
+#[derive(Clone, Copy)]
+pub enum Names<'a> {
+    Known(&'a Answers),
+    /// They may stand for anything.
+    Unknown,
+    /// For a session that is only listed.
+    NotAsked,
+    /// The text of `PFR_*_CMD`, which is the user's own word and is not filtered.
+    Given(&'a str),
+}
+
+pub struct Settled {
+    pub changes: Changes,
+    /// The user's own text, and pfr's. Never a transcript's.
+    assignments: Vec<String>,
+    launcher: Launcher,
+    flags: Vec<String>,
+    arguments: Vec<String>,
+    /// Nothing stands between the shell's variables and the agent's.
+    pub is_plain: bool,
+    /// Something that pfr cannot see through starts it.
+    is_wrapped: bool,
+    /// It had its permission checks off, and will have them on.
+    pub is_narrowed: bool,
+    /// What to store as the launch of the new run.
+    pub launch: Launch,
+    pub notes: Vec<String>,
+    pub refusal: Option<Refusal>,
+}
+
+enum Launcher {
+    /// The program, after any wrapper or runner.
+    Words(String),
+    /// An alias or function that is called as it is, or `PFR_*_CMD`.
+    Call(String),
+}
+
+pub struct Refusal {
+    pub problem: Problem,
+    /// It rests on the variables, which may be others in the tab.
+    pub may_pass: bool,
+}
+
+struct Settler<'a> {
+    wanted: &'a Wanted,
+    environment: &'a Environment,
+    settled: Settled,
+    /// The flags and variables that the agent will get, as far as pfr can tell.
+    given: Given,
+    effective: Environment,
+    /// Nothing has been left out of the definitions.
+    is_whole: bool,
+}
+
+pub fn settle(wanted: &Wanted, names: Names, environment: &Environment) -> Settled {
+    let spec = wanted.agent().spec();
+    let changes = Changes::new(wanted, environment);
+    let mut settler = Settler {
+        wanted,
+        environment,
+        given: Given::parse(spec.flags, &wanted.arguments),
+        effective: changes.applied_to(environment),
+        settled: Settled {
+            changes,
+            assignments: Vec::new(),
+            launcher: Launcher::Words(spec.program.into()),
+            flags: Vec::new(),
+            arguments: wanted.arguments.clone(),
+            is_plain: true,
+            is_wrapped: false,
+            is_narrowed: false,
+            launch: wanted.launch.clone(),
+            notes: Vec::new(),
+            refusal: None,
+        },
+        is_whole: true,
+    };
+    match names {
+        Names::Known(answers) => settler.read(answers),
+        Names::Unknown => {
+            settler.settled.launcher = Launcher::Words(direct(spec.program));
+            if wanted.bypass {
+                settler.pass_over("your shell's aliases cannot be read", true);
+            }
+        }
+        Names::NotAsked => {}
+        Names::Given(text) => {
+            // Twice is an error to some agents.
+            let own = Given::parse(spec.flags, &shlex::split(text).unwrap_or_default());
+            for words in own
+                .flags
+                .iter()
+                .map(|flag| flag.words())
+                .filter(|words| wanted.launch.flags.contains(words))
+            {
+                let arguments = &mut settler.settled.arguments;
+                let at = arguments
+                    .windows(words.len())
+                    .position(|window| window == words);
+                at.map(|at| arguments.drain(at..at + words.len()));
+            }
+            settler
+                .given
+                .flags
+                .extend(own.flags.iter().map(|flag| wanted.expanded(flag)));
+            settler.settled.launcher = Launcher::Call(text.into());
+            settler.settled.is_plain = false;
+        }
+    }
+    if !wanted.is_forced {
+        settler.check_flags();
+    }
+    if !wanted.is_forced && matches!(names, Names::Known(_) | Names::Unknown) {
+        settler.check_endpoint();
+    }
+    let launch = &mut settler.settled.launch;
+    Launch {
+        flags: launch.flags,
+        unsaved_restriction: launch.unsaved_restriction,
+        ..
+    } = settler.given.launch();
+    settler.settled
+}
+
+impl Settled {
+    /// One line for any of bash, zsh and fish. A shell of one's own can `unset` before it instead.
+    pub fn line(&self, with_unset: bool) -> String {
+        let mut words = self.changes.assignments();
+        words.extend(self.assignments.iter().cloned());
+        let unset = self.changes.unset().filter(|_| with_unset);
+        let unset: Vec<_> = unset.collect();
+        match &self.launcher {
+            Launcher::Call(name) => words.extend(
+                unset
+                    .iter()
+                    .map(|name| format!("{name}="))
+                    .chain([name.clone()]),
+            ),
+            Launcher::Words(text) if unset.is_empty() => words.push(text.clone()),
+            Launcher::Words(text) => words.push(format!(
+                "env -u {} {}",
+                unset.join(" -u "),
+                text.trim_start_matches("command ")
+            )),
+        }
+        words.extend(self.flags.iter().cloned());
+        words.extend(self.arguments.iter().map(|word| shell_line_word(word)));
+        words.join(" ")
+    }
+}
+
+/// Out of reach of functions and aliases, zsh's global ones included.
+fn direct(program: &str) -> String {
+    format!("command '{program}'")
+}

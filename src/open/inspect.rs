@@ -1,0 +1,81 @@
+//! Compares the process that really started with what was meant, and stops one that has more.
+
+use rustix::process::{Pid, Signal};
+
+use super::command::wanted::Wanted;
+use crate::agent::{Destination, processes};
+use crate::model::ProcessId;
+use crate::system::files;
+use crate::system::machine::Machine;
+use crate::system::process::Status;
+
+/// No agent is further from its tab's shell.
+const GENERATIONS: usize = 16;
+
+/// Returns why it was stopped. An agent in a container or on another host cannot be seen.
+pub fn stop_if_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Option<String> {
+    let agent = wanted.agent();
+    let is_in_tab = |status: Status| {
+        let ancestors = std::iter::successors(Some(status), |child| machine.status(child.parent));
+        ancestors
+            .take(GENERATIONS)
+            .any(|ancestor| ancestor.id == tab)
+    };
+    let running = processes::running(agent.spec(), machine);
+    let own = running
+        .iter()
+        .filter(|found| agent.named_in(&found.given).as_ref() == Some(&wanted.key.id));
+    own.filter_map(|found| Some((found, found.status.filter(|&status| is_in_tab(status))?)))
+        .find_map(|(found, status)| {
+            let wider = found
+                .given
+                .flags
+                .iter()
+                .find(|flag| wanted.is_widened_by(flag));
+            // A worktree lies below its checkout, and a sandbox may show other paths.
+            let is_elsewhere = |directory: &std::path::PathBuf| {
+                directory.exists()
+                    && !status.is_in_container()
+                    && !directory
+                        .ancestors()
+                        .any(|folder| files::is_same(folder, &wanted.directory))
+            };
+            let environment = found.process.environment();
+            let Wanted {
+                endpoint,
+                account,
+                directory,
+                ..
+            } = wanted;
+            let destination = Destination {
+                recorded: endpoint,
+                account,
+                directory,
+                flags: &found.given,
+                environment: &environment,
+            };
+            let why = (wider
+                .map(|flag| format!("something added {}, which it did not have", flag.name)))
+            .or_else(|| {
+                Some(format!(
+                    "it started in {}",
+                    found.process.directory().filter(is_elsewhere)?.display()
+                ))
+            })
+            .or_else(|| {
+                environment
+                    .get("PATH")
+                    .and_then(|_| agent.endpoint_conflict(&destination))
+            })?;
+            // Given time to exit, Claude would record the wider mode as the session's own.
+            rustix::process::kill_process(
+                Pid::from_raw(status.id.pid.cast_signed())?,
+                Signal::KILL,
+            )
+            .ok();
+            Some(format!(
+                "pfr stopped it: {why}; to open it anyway: pfr restore {} --force",
+                wanted.key.id
+            ))
+        })
+}

@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Tells pfr what some names mean in bash, zsh or sh, without running any of them.
+__pfr_describe() {
+  printf '\0start\0\0'
+  for __pfr_name in "$@"; do
+    case $__pfr_name in
+      [[:upper:]]*)
+        printf '\0variable\0%s\0' "$__pfr_name"
+        eval "printf %s \"\${$__pfr_name-}\""
+        ;;
+      *)
+        printf '\0alias\0%s\0' "$__pfr_name"
+        alias "$__pfr_name" || :
+        printf '\0function\0%s\0' "$__pfr_name"
+        # dash can only say that it is a function.
+        typeset -f "$__pfr_name" || type "$__pfr_name" | command grep 'shell function' || :
+        ;;
+    esac
+  done 2>/dev/null
+  printf '\0aliases\0\0'
+  alias || :
+  typeset -f 2>/dev/null | command grep -E '(_CONFIG_DIR|_HOME)=' || :
+  printf '\0end\0\0'
+}

@@ -1,0 +1,86 @@
+//! What a shell's start-up files do that would keep an agent from starting, going by their text.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Kind;
+use crate::system::environment::Environment;
+use crate::system::files;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Startup {
+    /// They hand over to a shell of this kind.
+    pub(super) becomes: Option<Kind>,
+    pub starts_tmux: bool,
+    /// A bash login shell reads `.bashrc` only if its profile says so, and this one's does not.
+    pub skips_bashrc: bool,
+}
+
+impl Startup {
+    pub(super) fn read(kind: Kind, environment: &Environment, home: &Path) -> Self {
+        let folder = match kind {
+            Kind::Zsh => environment.path("ZDOTDIR").unwrap_or(home.into()),
+            Kind::Fish => environment
+                .path("XDG_CONFIG_HOME")
+                .unwrap_or(home.join(".config")),
+            _ => home.into(),
+        };
+        let read = |name: &str| {
+            let text = files::read_text(&folder.join(name), 1 << 20).ok()?;
+            let is_run = |line: &&str| !line.starts_with('#') && !line.starts_with("alias ");
+            Some(Vec::from_iter(text.lines().map(str::trim).filter(is_run)).join("\n"))
+        };
+        // Bash reads only the first of its profiles that exists; that may hand over to `.profile`.
+        let mut profile = [".bash_profile", ".bash_login", ".profile"]
+            .into_iter()
+            .filter(|_| kind == Kind::Bash)
+            .find_map(read)
+            .unwrap_or_default();
+        if profile.contains("/.profile") {
+            profile += &format!("\n{}", read(".profile").unwrap_or_default());
+        }
+        let others: &[_] = match kind {
+            Kind::Bash => &[".bashrc"],
+            Kind::Zsh => &[".zprofile", ".zshrc", ".zlogin"],
+            Kind::Fish => &["fish/config.fish"],
+            Kind::Sh | Kind::Other => &[],
+        };
+        let text = others
+            .iter()
+            .filter_map(|name| read(name))
+            .fold(profile.clone(), |all, one| all + "\n" + &one);
+        let starts = [
+            "exec tmux",
+            "tmux attach",
+            "tmux new",
+            "tmux a ",
+            "TMUX_AUTOSTART",
+        ];
+        Self {
+            becomes: text
+                .lines()
+                .filter_map(started_shell)
+                .rfind(|&other| other != kind || kind == Kind::Bash),
+            starts_tmux: text.contains("TMUX") && starts.iter().any(|start| text.contains(start)),
+            skips_bashrc: kind == Kind::Bash && !profile.contains(".bashrc"),
+        }
+    }
+}
+
+/// As in `[ -t 1 ] && exec "$(which fish)" -l`, or `fish` on a line of its own.
+fn started_shell(line: &str) -> Option<Kind> {
+    let Some((_, command)) = line
+        .split_once("exec ")
+        .filter(|(before, _)| !before.ends_with(char::is_alphanumeric) && !before.contains("()"))
+    else {
+        return Kind::of(line).filter(|_| !line.contains([' ', '=', '.']));
+    };
+    let words = command.split(|c: char| c.is_whitespace() || "\"'`();".contains(c));
+    let mut words = words.filter(|word| {
+        !["", "$", "which", "command", "env"].contains(word)
+            && !word.starts_with('-')
+            && !word.contains('=')
+    });
+    Kind::of(words.next()?)
+}

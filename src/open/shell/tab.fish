@@ -1,0 +1,33 @@
+# Runs the agent in fish, before its first prompt.
+function __pfr_run
+    set -g __pfr_program $PFR_TAB_PROGRAM
+    set -g __pfr_attempt $PFR_TAB_ATTEMPT
+    set -l directory $PFR_TAB_DIRECTORY
+    set -l launcher $PFR_TAB_LAUNCHER
+    set -a PATH (string split : -- $PFR_TAB_PATH)
+    test "$TMUX" = NO_TMUX; and set -e -g TMUX
+    for name in PFR_TAB_{PROGRAM,ATTEMPT,LAUNCHER,DIRECTORY,PATH} DISABLE_AUTO_UPDATE
+        set -e -g $name
+    end
+    status job-control full
+    while true
+        # An rc file may have changed directory, or replaced `cd`.
+        builtin cd $directory
+        functions -q __direnv_export_eval; and direnv export fish | source
+        set -l command (__pfr_describe NAMES | PFR_TAB_LAUNCHER=$launcher $__pfr_program __started $__pfr_attempt | string collect)
+        or break
+        eval $command
+        set -l result $status
+        if jobs 2>/dev/null | string match -q '*stopped*'
+            function __pfr_after_fg --on-event fish_postexec
+                jobs 2>/dev/null | string match -q '*stopped*'; and return
+                functions -e __pfr_after_fg
+                $__pfr_program __exited $__pfr_attempt UNKNOWN_STATUS
+            end
+            break
+        end
+        $__pfr_program __exited $__pfr_attempt $result; or break
+    end
+    status job-control interactive
+end
+__pfr_run

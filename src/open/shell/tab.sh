@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# The steps of a tab in bash, zsh or sh. They are defined before the rc files, out of reach of aliases.
+__pfr_enter() {
+  [ -n "${PFR_TAB_ATTEMPT-}" ] || return 1
+  __pfr_program=$PFR_TAB_PROGRAM __pfr_attempt=$PFR_TAB_ATTEMPT __pfr_launcher=$PFR_TAB_LAUNCHER
+  __pfr_directory=$PFR_TAB_DIRECTORY
+  PATH=$PATH:$PFR_TAB_PATH
+  [ "${TMUX-}" != NO_TMUX ] || unset TMUX
+  unset PFR_TAB_PROGRAM PFR_TAB_ATTEMPT PFR_TAB_LAUNCHER PFR_TAB_DIRECTORY PFR_TAB_PATH DISABLE_AUTO_UPDATE
+}
+__pfr_settle() {
+  # An rc file may have changed directory, or made `cd` a function.
+  if [ -n "${ZSH_VERSION-}" ]; then builtin cd -- "$__pfr_directory" || :; else command cd -- "$__pfr_directory" || :; fi
+  if typeset -f _direnv_hook >/dev/null 2>&1; then _direnv_hook || :; fi
+  __pfr_command=$(__pfr_describe NAMES | PFR_TAB_LAUNCHER=$__pfr_launcher "$__pfr_program" __started "$__pfr_attempt") || return 1
+  # In a shutdown the agent's exit must not be reported as the user's quit.
+  trap exit TERM
+}
+# Ctrl-Z gives a status of 128 plus a number that differs between systems.
+__pfr_is_stopped() {
+  [ "$1" -ge 145 ] && [ "$1" -le 150 ]
+}
+# Succeeds if the agent is to be started again.
+__pfr_report() {
+  trap - TERM
+  __pfr_command=
+  "$__pfr_program" __exited "$__pfr_attempt" "$1"
+}
