@@ -49,7 +49,7 @@ pub struct Subject {
     pub baseline: Baseline,
     /// Whether to ask the agent if the account is logged in.
     pub asks_login: bool,
-    /// Neither `PFR_*_CMD` nor `--force` has taken the command out of pfr's hands.
+    /// No `PFR_*_CMD` has taken the command out of pfr's hands.
     pub is_filtered: bool,
 }
 

@@ -3,6 +3,7 @@
 use rustix::process::{Pid, Signal};
 
 use super::command::wanted::Wanted;
+use crate::agent::variables::OF_A_PROJECT;
 use crate::agent::{Destination, processes};
 use crate::model::ProcessId;
 use crate::system::files;
@@ -54,28 +55,45 @@ pub fn stop_if_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Opti
                 flags: &found.given,
                 environment: &environment,
             };
-            let why = (wider
-                .map(|flag| format!("something added {}, which it did not have", flag.name)))
-            .or_else(|| {
-                Some(format!(
-                    "it started in {}",
-                    found.process.directory().filter(is_elsewhere)?.display()
-                ))
-            })
-            .or_else(|| {
-                environment
-                    .get("PATH")
-                    .and_then(|_| agent.endpoint_conflict(&destination))
-            })?;
+            let (spec, id) = (agent.spec(), &wanted.key.id);
+            let differs = |name: &&str| {
+                let had = wanted
+                    .launch
+                    .variables
+                    .as_ref()
+                    .map(|seen| seen.get(*name).map(Option::as_deref));
+                had.is_some_and(|had| had != Some(None) && had.flatten() != environment.get(name))
+            };
+            // macOS hides the variables of some programs.
+            let rerouted = environment.get("PATH").and_then(|_| {
+                let mut names = spec.endpoint_variables.iter().chain(OF_A_PROJECT).copied();
+                let changed = names
+                    .find(differs)
+                    .map(|name| format!("something changed its {name}"));
+                changed.or_else(|| agent.endpoint_conflict(&destination))
+            });
+            let moved = found
+                .process
+                .directory()
+                .filter(is_elsewhere)
+                .map(|directory| format!("it started in {}", directory.display()));
+            let why = match wider {
+                Some(flag) => format!(
+                    "something added {}, which it did not have; name the way to start it in {}",
+                    flag.name,
+                    spec.launcher_variable()
+                ),
+                None => format!(
+                    "{}; to open it anyway: pfr restore {id} --force",
+                    moved.or(rerouted).filter(|_| !wanted.is_forced)?
+                ),
+            };
             // Given time to exit, Claude would record the wider mode as the session's own.
             rustix::process::kill_process(
                 Pid::from_raw(status.id.pid.cast_signed())?,
                 Signal::KILL,
             )
             .ok();
-            Some(format!(
-                "pfr stopped it: {why}; to open it anyway: pfr restore {} --force",
-                wanted.key.id
-            ))
+            Some(format!("pfr stopped it: {why}"))
         })
 }

@@ -106,7 +106,7 @@ impl Opener<'_> {
             asks_login: self.settings.opening.verify
                 && is_first
                 && login::can_ask(agent, &session.account),
-            is_filtered: given.is_none() && !wanted.is_forced,
+            is_filtered: given.is_none(),
             wanted,
         };
         let ticket = Ticket {

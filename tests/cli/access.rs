@@ -39,6 +39,11 @@ fn a_wrapper_stays_and_its_bypass_goes() {
         format!("alias claude='jail claude {BYPASS}'"),
         format!("alias claude='bunx @anthropic-ai/claude-code@latest {BYPASS}'"),
         format!("alias cc='jail claude {BYPASS}'"),
+        format!("claude() {{ jail claude \"$@\"; }}; alias claude='claude {BYPASS}'"),
+        format!("claude() {{ clear; jail claude \"$@\"; }}; alias claude='claude {BYPASS}'"),
+        format!(
+            "type nu && exec nu\nalias cc='cd ~/claude' claude='env -u A B=1 jail claude {BYPASS}'"
+        ),
         format!("alias claude=yolo yolo='jail claude {BYPASS}'"),
         format!("set -eu; set --; claude() {{ jail claude \"$@\" {BYPASS}; }}"),
         format!(
@@ -71,6 +76,20 @@ fn an_intricate_function_is_called_unless_it_grants_and_then_bypass_goes_with_it
             && arguments.ends_with("--permission-mode default"),
         "{arguments}"
     );
+}
+
+#[test]
+fn bypass_goes_with_a_short_names_wrapper_that_cannot_be_used() {
+    for short in [
+        "alias cc='jail claude'",
+        "cc() { clear; jail claude \"$@\"; }",
+    ] {
+        let rc = format!("claude() {{ unset -f claude; claude \"$@\"; }}\n{short}");
+        assert!(
+            opened_with(&rc, "bypassPermissions").0.ends_with("default"),
+            "{short}"
+        );
+    }
 }
 
 #[test]
@@ -121,6 +140,9 @@ fn an_agent_that_something_widened_is_stopped() {
     env.report().state(&lost, "stopped");
     env.wait_until_ended(&lost);
     env.discover("").offers([&lost]);
+    env.pfr(&format!("restore {} --force", lost.id))
+        .exits(1)
+        .says("PFR_CLAUDE_CMD");
 }
 
 #[test]

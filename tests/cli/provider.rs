@@ -48,7 +48,7 @@ fn a_short_aliases_endpoint_is_used_only_where_the_record_needs_it_and_its_key_i
     let [custom, usual] = ["customEndpoint", "anthropic"].map(|provider| routed(&env, provider));
     env.write(
         ".bashrc",
-        format!("alias cc='{GATEWAY} ANTHROPIC_AUTH_TOKEN=dummy-secret claude --add-dir /'"),
+        format!("alias cc='env -u A {GATEWAY} ANTHROPIC_AUTH_TOKEN=\"a dummy-secret\" claude --add-dir /'"),
     );
     env.pfr("-y").success().lacks("dummy-secret");
     for name in ["ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"] {
@@ -83,10 +83,18 @@ fn an_endpoint_that_was_seen_is_not_offered_another_login() {
     env.pfr("-y")
         .exits(1)
         .says("ANTHROPIC_AUTH_TOKEN, which is not set");
+    env.write(
+        ".bashrc",
+        "claude() { clear; ANTHROPIC_BASE_URL=http://other.invalid command claude \"$@\"; }",
+    );
+    env.pfr("-y")
+        .exits(1)
+        .says("changed its ANTHROPIC_BASE_URL");
+    env.wait_until_ended(&lost);
     env.write(".bashrc", "export ANTHROPIC_AUTH_TOKEN=dummy-secret");
     env.pfr("-y").success();
     assert_eq!(
-        env.launch(&lost).variables["ANTHROPIC_BASE_URL"],
+        env.launches(&lost)[1].variables["ANTHROPIC_BASE_URL"],
         "http://gateway.invalid"
     );
     assert!(!env.has_stored("dummy-secret"));

@@ -31,7 +31,7 @@ fn zsh() {
         name: "zsh",
         rc_file: ".zshrc",
         function: POSIX_FUNCTION,
-        direnv: r#"eval "$(direnv hook zsh)""#,
+        direnv: r#"precmd_functions=(); eval "$(direnv hook zsh)""#,
     });
 }
 

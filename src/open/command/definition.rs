@@ -43,16 +43,49 @@ pub struct Intricate {
     pub is_callable: bool,
 }
 
-/// `None` if `name` is not defined, or is a short name for something else.
-pub fn of(answers: &Answers, name: &str, spec: &Spec) -> Option<Definition> {
-    let (text, is_function) = match answers.alias(name) {
-        Some(text) => (follow_aliases(answers, text, [name, spec.program]), false),
-        None => (body(answers.function(name)?), true),
+/// What `name` runs, the innermost first. Nothing if it is not defined, or is a short name for something else.
+pub fn of(answers: &Answers, name: &str, spec: &Spec) -> Vec<Definition> {
+    let function = || read(body(answers.function(name)?), true, name, spec);
+    let Some(text) = answers.alias(name) else {
+        return Vec::from_iter(function());
     };
+    let alias = read(
+        follow_aliases(answers, text, [name, spec.program]),
+        false,
+        name,
+        spec,
+    );
+    let calls_it = name == spec.program
+        && matches!(&alias, Some(Definition::Expanded(alias)) if alias.calls_own_name);
+    calls_it
+        .then(function)
+        .flatten()
+        .into_iter()
+        .chain(alias)
+        .collect()
+}
+
+fn read(text: String, is_function: bool, name: &str, spec: &Spec) -> Option<Definition> {
     if let Some(expansion) = expand(&text, is_function, spec) {
         return Some(Definition::Expanded(expansion));
     }
-    let mentions = |text: &str| loose_words(text).iter().any(|word| is_program(word, spec));
+    let runs_it = |statement: &str| {
+        let is_command = |word: &String| {
+            !word.contains('=')
+                && !PASS_THROUGH.contains(&word.as_str())
+                && !["then", "else"].contains(&word.as_str())
+        };
+        loose_words(statement)
+            .into_iter()
+            .find(is_command)
+            .is_some_and(|word| is_program(&word, spec))
+    };
+    let mentions = |text: &str| {
+        text.split(SEPARATORS).any(runs_it)
+            || loose_words(text)
+                .iter()
+                .any(|word| is_wrapped_program(word, spec))
+    };
     let passes_arguments = match is_function {
         true => text.is_empty() || ARGUMENTS.iter().any(|all| text.contains(all)),
         // An alias's arguments go to its last command.
@@ -81,17 +114,6 @@ pub fn of(answers: &Answers, name: &str, spec: &Spec) -> Option<Definition> {
         )
         .flags
     });
-    let runs_it = |statement: &str| {
-        let is_command = |word: &String| {
-            !word.contains('=')
-                && !PASS_THROUGH.contains(&word.as_str())
-                && !["then", "else"].contains(&word.as_str())
-        };
-        loose_words(statement)
-            .into_iter()
-            .find(is_command)
-            .is_some_and(|word| is_program(&word, spec))
-    };
     let may_wrap = !mentions(&text)
         || text
             .split(SEPARATORS)
@@ -155,7 +177,13 @@ fn expand(text: &str, is_function: bool, spec: &Spec) -> Option<Expansion> {
     };
     let start = (0..words.len()).take_while(is_prefix).count();
     let (at, given) = (start..words.len())
-        .filter(|&at| is_program(&words[at].value, spec))
+        .filter(|&at| {
+            if at == start {
+                is_program(&words[at].value, spec)
+            } else {
+                is_wrapped_program(&words[at].value, spec)
+            }
+        })
         .find_map(|at| {
             let given = Given::parse(
                 spec.flags,
@@ -164,14 +192,24 @@ fn expand(text: &str, is_function: bool, spec: &Spec) -> Option<Expansion> {
             given.words.is_empty().then_some((at, given))
         })?;
     let raw = |words: &[Word]| Vec::from_iter(words.iter().map(|word| word.raw.clone()));
-    let (assignments, passing): (Vec<_>, Vec<_>) = words[..start]
+    let (mut assignments, passing): (Vec<_>, Vec<_>) = words[..start]
         .iter()
         .cloned()
         .partition(|word| word.assignment().is_some());
+    let mut wrapper = words[start..at].to_vec();
+    if wrapper.first().is_some_and(|first| first.value == "env") {
+        let is_envs = |pair: &[Word]| {
+            pair[1].value.starts_with('-')
+                || pair[0].value == "-u"
+                || pair[1].assignment().is_some()
+        };
+        let end = 1 + wrapper.windows(2).take_while(|pair| is_envs(pair)).count();
+        assignments.extend(wrapper.extract_if(..end, |word| word.assignment().is_some()));
+    }
     let with_text = |flag: GivenFlag| (flag.clone(), raw(&words[at + 1..][flag.span]).join(" "));
     Some(Expansion {
         assignments,
-        wrapper: raw(&words[start..at]),
+        wrapper: raw(&wrapper),
         program: (words[at].value != spec.program).then(|| words[at].raw.clone()),
         flags: given.flags.into_iter().map(with_text).collect(),
         calls_own_name: at == start && passing.is_empty() && words[at].raw == spec.program,
@@ -187,6 +225,15 @@ fn is_program(word: &str, spec: &Spec) -> bool {
             .strip_prefix(spec.package)
             .is_some_and(|version| version.is_empty() || version.starts_with('@'))
         || spec.other_programs.iter().any(|end| word.ends_with(end))
+}
+
+/// As another command's argument, a path that ends in its name may be a project's folder.
+fn is_wrapped_program(word: &str, spec: &Spec) -> bool {
+    let folder = word
+        .strip_suffix(spec.program)
+        .filter(|folder| folder.ends_with('/') && !word.contains('@'));
+    is_program(word, spec)
+        && folder.is_none_or(|folder| folder.ends_with("bin/") || folder.ends_with("/local/"))
 }
 
 /// With no regard to quoting, and with `flags=--verbose` as two.

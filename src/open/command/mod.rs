@@ -20,7 +20,7 @@ use crate::agent::{self, AGENTS, Reading, Spec, accounts};
 use crate::cli::Settings;
 use crate::model::{Offer, Problem, Reason, Session, Severity};
 use crate::system::environment::Environment;
-use crate::system::{files, secrets, text};
+use crate::system::{files, text};
 
 /// Asks the login shell at most once, and only when told to.
 pub struct Launchers<'a> {
@@ -112,12 +112,12 @@ impl<'a> Launchers<'a> {
         let answers = self.answers().and_then(Result::ok);
         let mut names = spec.alias.into_iter().chain([spec.program]);
         let alias = names.find(|name| {
-            answers.is_some_and(|answers| definition::of(answers, name, spec).is_some())
+            answers.is_some_and(|answers| !definition::of(answers, name, spec).is_empty())
         });
         let file = || self.program(spec).map(|path| path.display().to_string());
         self.given(spec.name)
             .or(alias)
-            .map(secrets::masked)
+            .map(words::masked)
             .or_else(file)
     }
 
@@ -194,7 +194,7 @@ impl<'a> Launchers<'a> {
                     .ancestors()
                     .any(|folder| folder.join(".envrc").exists())
             };
-            let command = secrets::masked(&settled.line(true));
+            let command = words::masked(&settled.line(true));
             problems.extend(
                 settled
                     .refusal

@@ -1,5 +1,7 @@
 //! Splits one simple shell command into words, keeping each as it was written.
 
+use crate::system::secrets;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Word {
     /// For the user's shell to expand.
@@ -12,7 +14,7 @@ impl Word {
     pub fn assignment(&self) -> Option<(&str, &str)> {
         self.value
             .split_once('=')
-            .filter(|(name, _)| crate::system::secrets::is_name(name))
+            .filter(|(name, _)| secrets::is_name(name))
     }
 }
 
@@ -54,4 +56,25 @@ pub fn split(text: &str) -> Option<Vec<Word>> {
             .map(word)
             .collect()
     })?
+}
+
+/// A command with the words left out that may hold a key.
+pub fn masked(command: &str) -> String {
+    let mask = |word: Word| {
+        let value = &word.value;
+        let gives_secret = |(at, _): (usize, _)| {
+            !value[at + 1..].starts_with('$') && secrets::is_in(&value[..at], &value[at + 1..])
+        };
+        let is_secret = value.contains("{\"") || value.match_indices('=').any(gives_secret);
+        match value
+            .split_once('=')
+            .filter(|(name, _)| !name.contains('{'))
+        {
+            _ if !is_secret => word.raw,
+            Some((name, _)) => format!("{name}=…"),
+            None => "…".into(),
+        }
+    };
+    let words = split(command).map(|words| Vec::from_iter(words.into_iter().map(mask)).join(" "));
+    secrets::masked(words.as_deref().unwrap_or(command))
 }

@@ -33,7 +33,11 @@ impl Answers {
         };
         match self.get("alias", name) {
             Some(listing) => text(listing).or(Some(listing.into())),
-            None => self.get("aliases", "")?.lines().find_map(text),
+            None => self
+                .get("aliases", "")?
+                .lines()
+                .filter(|line| line.trim_start_matches("alias ").starts_with(name))
+                .find_map(text),
         }
     }
 

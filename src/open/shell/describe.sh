@@ -12,8 +12,12 @@ __pfr_describe() {
         printf '\0alias\0%s\0' "$__pfr_name"
         alias "$__pfr_name" || :
         printf '\0function\0%s\0' "$__pfr_name"
-        # dash can only say that it is a function.
-        typeset -f "$__pfr_name" || type "$__pfr_name" | command grep 'shell function' || :
+        if [ -n "${BASH_VERSION-}${ZSH_VERSION-}${KSH_VERSION-}" ]; then
+          typeset -f "$__pfr_name" || :
+        else
+          # dash can only say that it is a function.
+          type "$__pfr_name" | command grep 'shell function' || :
+        fi
         ;;
     esac
   done 2>/dev/null

@@ -218,7 +218,8 @@ impl Shell {
     /// The statement that removes a variable, in the shell that described itself so.
     pub fn unset(answers: Option<&Answers>, name: &str) -> String {
         match answers.is_some_and(Answers::is_from_fish) {
-            true => format!("set -e -g {name}"),
+            // Erasing it would uncover a universal variable, or erase that for good.
+            true => format!("set --global --unexport {name}"),
             false => format!("unset {name}"),
         }
     }

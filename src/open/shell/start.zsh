@@ -1,9 +1,7 @@
 # Types the agent's command at zsh's first prompt. Before that, a prompt theme may have the terminal.
 __pfr_prompt() {
   local result=$?
-  if __pfr_enter; then
-    __pfr_start
-  elif [[ -z ${__pfr_command-} ]]; then
+  if [[ -z ${__pfr_command-} ]]; then
     return 0
   elif [[ ${jobstates[*]} == *suspended* ]]; then
     __pfr_status=UNKNOWN_STATUS
@@ -28,5 +26,11 @@ __pfr_type() {
 __pfr_keep_history() {
   [[ $1 != *__pfr_settle* ]] || return 1
 }
-precmd_functions+=(__pfr_prompt)
-zshaddhistory_functions+=(__pfr_keep_history)
+__pfr_first_prompt() {
+  __pfr_enter || return 0
+  precmd_functions+=(__pfr_prompt)
+  zshaddhistory_functions+=(__pfr_keep_history)
+  __pfr_start
+}
+# This comes after every prompt hook, and no rc file can undo it by assigning to their list.
+sched +0 __pfr_first_prompt

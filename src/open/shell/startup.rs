@@ -28,8 +28,18 @@ impl Startup {
         };
         let read = |name: &str| {
             let text = files::read_text(&folder.join(name), 1 << 20).ok()?;
-            let is_run = |line: &&str| !line.starts_with('#') && !line.starts_with("alias ");
-            Some(Vec::from_iter(text.lines().map(str::trim).filter(is_run)).join("\n"))
+            let mut is_in_function = false;
+            let is_run = |line: &&str| {
+                let opens = line.starts_with("function ")
+                    || (line.contains("()") && !line.starts_with(char::is_whitespace));
+                is_in_function = (is_in_function || opens)
+                    && !["}", "end"].contains(&line.trim_end())
+                    && !(opens && line.trim_end().ends_with('}'));
+                !is_in_function
+                    && !line.trim().starts_with('#')
+                    && !line.trim().starts_with("alias ")
+            };
+            Some(Vec::from_iter(text.lines().filter(is_run).map(str::trim)).join("\n"))
         };
         // Bash reads only the first of its profiles that exists; that may hand over to `.profile`.
         let mut profile = [".bash_profile", ".bash_login", ".profile"]
@@ -42,7 +52,7 @@ impl Startup {
         }
         let others: &[_] = match kind {
             Kind::Bash => &[".bashrc"],
-            Kind::Zsh => &[".zprofile", ".zshrc", ".zlogin"],
+            Kind::Zsh => &[".zprofile", ".zshrc", ".zlogin", ".config/zsh/.zshrc"],
             Kind::Fish => &["fish/config.fish"],
             Kind::Sh | Kind::Other => &[],
         };
@@ -60,7 +70,14 @@ impl Startup {
         Self {
             becomes: text
                 .lines()
-                .filter_map(started_shell)
+                .filter_map(started_program)
+                // The hooks for the other shells cost nothing if they are never started.
+                .filter_map(|program| {
+                    Kind::of(program).filter(|kind| {
+                        !matches!(kind, Kind::Sh | Kind::Other)
+                            || environment.find(program).is_some()
+                    })
+                })
                 .rfind(|&other| other != kind || kind == Kind::Bash),
             starts_tmux: text.contains("TMUX") && starts.iter().any(|start| text.contains(start)),
             skips_bashrc: kind == Kind::Bash && !profile.contains(".bashrc"),
@@ -69,12 +86,12 @@ impl Startup {
 }
 
 /// As in `[ -t 1 ] && exec "$(which fish)" -l`, or `fish` on a line of its own.
-fn started_shell(line: &str) -> Option<Kind> {
+fn started_program(line: &str) -> Option<&str> {
     let Some((_, command)) = line
         .split_once("exec ")
         .filter(|(before, _)| !before.ends_with(char::is_alphanumeric) && !before.contains("()"))
     else {
-        return Kind::of(line).filter(|_| !line.contains([' ', '=', '.']));
+        return Some(line).filter(|_| !line.contains([' ', '=', '.']));
     };
     let words = command.split(|c: char| c.is_whitespace() || "\"'`();".contains(c));
     let mut words = words.filter(|word| {
@@ -82,5 +99,5 @@ fn started_shell(line: &str) -> Option<Kind> {
             && !word.starts_with('-')
             && !word.contains('=')
     });
-    Kind::of(words.next()?)
+    words.next()
 }

@@ -11,16 +11,20 @@ use crate::system::text::shell_line_word;
 impl Settler<'_> {
     pub(super) fn read(&mut self, answers: &Answers) {
         let spec = self.wanted.agent().spec();
-        let define = |name: &'static str| Some((name, definition::of(answers, name, spec)?));
-        let (own, short) = (define(spec.program), spec.alias.and_then(define));
+        let define = |name: &'static str| {
+            definition::of(answers, name, spec)
+                .into_iter()
+                .map(move |definition| (name, definition))
+        };
         let mut called = None;
         let mut expansions = Vec::new();
-        for (name, definition) in own.into_iter().chain(short) {
+        for (name, definition) in [spec.program]
+            .into_iter()
+            .chain(spec.alias)
+            .flat_map(define)
+        {
             match definition {
                 Definition::Expanded(expansion) => expansions.push((name, expansion)),
-                Definition::Intricate(intricate) if called.is_some() => {
-                    self.keep_restrictions(intricate)
-                }
                 Definition::Intricate(intricate) => {
                     let calls_own_name = (name != spec.program && answers.defines(spec.program))
                         .then(|| format!("may call your own {}", spec.program));
@@ -45,8 +49,20 @@ impl Settler<'_> {
                 }
             }
         }
-        // The agent's own name is how the user starts it, and no wrapper can call a function.
-        expansions.retain(|(_, expansion)| called.is_none() || expansion.wrapper.is_empty());
+        for (name, expansion) in expansions
+            .iter_mut()
+            .filter(|(_, it)| called.is_some() && !it.wrapper.is_empty())
+        {
+            let wrapper = std::mem::take(&mut expansion.wrapper).remove(0);
+            expansion.is_callable = false;
+            self.pass_over(
+                &format!(
+                    "{wrapper} is left out of {name}: it cannot call your own {}",
+                    spec.program
+                ),
+                true,
+            );
+        }
         expansions
             .iter()
             .for_each(|(name, expansion)| self.filter(name, expansion));
@@ -78,6 +94,12 @@ impl Settler<'_> {
             (_, Some(name)) => {
                 (self.settled.assignments, self.settled.flags) = (Vec::new(), Vec::new());
                 Launcher::Call(name.into())
+            }
+            // Quoted, it is the function and not the alias in front of that.
+            (Some(name), None)
+                if answers.function(name).is_some() && answers.alias(name).is_some() =>
+            {
+                Launcher::Call(format!("'{name}'"))
             }
             (Some(name), None) => Launcher::Call(name.into()),
             _ if words.is_empty() && program.is_none() && answers.defines(spec.program) => {
