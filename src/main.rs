@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
@@ -80,7 +81,8 @@ fn recover(context: &Context, yes: bool) -> Result<Exit> {
     let saved = recover::load(context)?;
     let accounts = saved.as_ref().map(|saved| saved.accounts(settings));
 
-    let discovery = context.discover_to_open(&accounts.unwrap_or_default());
+    // Freeing a long history takes a twentieth of a dry run.
+    let discovery = ManuallyDrop::new(context.discover_to_open(&accounts.unwrap_or_default()));
     let outcome = cluster::judge(&discovery.evidence());
     let confidence = confidence::score(&outcome, &settings.timing);
     let plan = match &saved {

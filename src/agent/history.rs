@@ -22,7 +22,7 @@ jsonl::record! {
 pub fn read(account: &Account, mut visit: impl FnMut(SessionId, Moment, &str) -> bool) {
     let mut old_entries = 0;
     let read = |line: &[u8], _| {
-        let line = String::from_utf8_lossy(line);
+        let line = jsonl::text_of(line);
         let entry: Entry = jsonl::parse(&line).unwrap_or_default();
         let typed = entry
             .timestamp

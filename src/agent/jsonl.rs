@@ -1,5 +1,6 @@
 //! Reads a file of JSON lines from either end, whatever a crash has made of it.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
 use std::fs::File;
@@ -129,7 +130,7 @@ impl Lines {
     pub fn last<T>(&self, mut find: impl FnMut(&str) -> Option<T>) -> Option<T> {
         let mut found = None;
         let read = self.backwards(|line, _| {
-            found = find(&String::from_utf8_lossy(line));
+            found = find(&text_of(line));
             Next::unless(found.is_some())
         });
         read.ok().and(found)
@@ -169,7 +170,7 @@ impl Lines {
         let mut torn = false;
         if last != *b"\n" {
             self.backwards(|line, _| {
-                torn = parse::<serde::de::IgnoredAny>(&String::from_utf8_lossy(line)).is_none();
+                torn = parse::<serde::de::IgnoredAny>(&text_of(line)).is_none();
                 Next::Stop
             })?;
         }
@@ -204,9 +205,14 @@ impl Lines {
 
 /// Small at first, since most answers lie at the very end; doubling within one long line.
 fn next_chunk(read_so_far: u64, unfinished_line: usize) -> u64 {
-    (read_so_far * 3)
+    (read_so_far * 2)
         .clamp(FIRST_CHUNK, LARGEST_CHUNK)
         .max(unfinished_line as u64)
+}
+
+/// As `from_utf8_lossy`, which is several times slower on text that is valid.
+pub fn text_of(line: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from)
 }
 
 /// A line's object, or `None` for anything else.

@@ -1,11 +1,12 @@
 //! Lists transcripts at the cost of one `stat` each, several folders at a time.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use rustix::fs::AtFlags;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Marked, Markers};
@@ -66,33 +67,49 @@ pub fn list(
 
 impl Listing {
     fn walk(&mut self, walk: WalkDir, mut identify: impl FnMut(&DirEntry) -> Option<SessionId>) {
+        let mut folder = None;
         for entry in walk.follow_links(true) {
-            let stored = entry.and_then(|entry| {
-                let Some(id) = identify(&entry).filter(|_| entry.file_type().is_file()) else {
-                    return Ok(None);
-                };
-                let metadata = entry.metadata()?;
-                Ok(metadata.modified().ok().map(|written| Stored {
-                    id,
-                    path: entry.into_path(),
-                    written: written.into(),
-                    size: metadata.len(),
-                }))
-            });
-            match stored {
-                Ok(stored) => self.sessions.extend(stored),
-                Err(error) => {
-                    let path = error.path().unwrap_or(Path::new("")).to_owned();
-                    // Nothing is behind a link that loops or leads nowhere.
-                    let is_dead_link = path.is_symlink() && !path.exists();
-                    let error = error
-                        .into_io_error()
-                        .filter(|it| it.kind() != ErrorKind::NotFound && !is_dead_link);
-                    self.unreadable.extend(error.map(|error| (path, error)));
+            let (path, error) = match entry {
+                Ok(entry) => {
+                    let Some(id) = identify(&entry).filter(|_| entry.file_type().is_file()) else {
+                        continue;
+                    };
+                    match status(&entry, &mut folder) {
+                        Ok((written, size)) => {
+                            self.sessions.push(Stored {
+                                id,
+                                path: entry.into_path(),
+                                written,
+                                size,
+                            });
+                            continue;
+                        }
+                        Err(error) => (entry.into_path(), Some(error)),
+                    }
                 }
-            }
+                Err(error) => (
+                    error.path().unwrap_or(Path::new("")).to_owned(),
+                    error.into_io_error(),
+                ),
+            };
+            // Nothing is behind a link that loops or leads nowhere.
+            let is_dead_link = path.is_symlink() && !path.exists();
+            let error = error.filter(|it| it.kind() != ErrorKind::NotFound && !is_dead_link);
+            self.unreadable.extend(error.map(|error| (path, error)));
         }
     }
+}
+
+/// A file's mtime and size. Asking its open `folder` spares the kernel a walk of the whole path.
+fn status(entry: &DirEntry, folder: &mut Option<(PathBuf, File)>) -> io::Result<(Moment, u64)> {
+    let parent = entry.path().parent().unwrap_or(entry.path());
+    let open = match folder.take() {
+        Some(open) if open.0.as_os_str() == parent.as_os_str() => open,
+        _ => (parent.into(), File::open(parent)?),
+    };
+    let status = rustix::fs::statat(&folder.insert(open).1, entry.file_name(), AtFlags::empty())?;
+    let written = status.st_mtime as f64 + (status.st_mtime_nsec / 1000) as f64 / 1e6;
+    Ok((written.into(), status.st_size.cast_unsigned()))
 }
 
 pub fn file_name(path: &Path) -> Option<&str> {

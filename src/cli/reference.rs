@@ -82,6 +82,7 @@ mod tests {
                 .filter(|agent| agent.spec().name != "rows")
                 .map(|agent| agent.spec().launcher_variable()),
         );
+        read.insert(crate::agent::variables::KEEP.into());
         assert_eq!(variables(PAGE), read);
     }
 }

@@ -169,7 +169,22 @@ impl Gatherer<'_> {
                         .or_else(|| self.still_running(survey, stored, &runs, open)),
                 );
             }
-            let (glance, is_in_scope) = self.glance(survey, stored);
+            // Most recent sessions were left by a typed command, which tells enough.
+            let quit = runs
+                .last()
+                .filter(|run| run.how() == Some(How::Quit) && run.origin == Some(Origin::Terminal));
+            let (glance, is_in_scope) = match quit
+                .filter(|_| self.swarm.is_none() && !self.settings.filter.projects_only)
+            {
+                Some(run) => (
+                    Glance {
+                        last_active: Some(run.last_alive),
+                        ..Glance::default()
+                    },
+                    survey.is_asked_for(self.settings),
+                ),
+                None => self.glance(survey, stored),
+            };
             Reported {
                 survey,
                 stored,

@@ -132,7 +132,15 @@ impl<'a> Begun<'a> {
             swarm: swarm.as_ref(),
             observer,
         };
-        let (recent, events) = gatherer.gather(&surveys, &window::of(&gatherer, &surveys));
+        let prompts = |survey: &Survey| {
+            survey
+                .agent
+                .prompt_times(&survey.account, machine.boot.time)
+        };
+        let ((recent, events), prompts) = rayon::join(
+            || gatherer.gather(&surveys, &window::of(&gatherer, &surveys)),
+            || surveys.iter().flat_map(prompts).collect(),
+        );
 
         let asked_for = || {
             surveys
@@ -175,13 +183,8 @@ impl<'a> Begun<'a> {
             .into_iter()
             .map(|one| (one.found, one.history))
             .unzip();
-        let prompts = surveys.iter().flat_map(|survey| {
-            survey
-                .agent
-                .prompt_times(&survey.account, machine.boot.time)
-        });
         let mut discovery = Discovery {
-            prompts: prompts.collect(),
+            prompts,
             settings,
             // Most runs have nothing new to say, and then need neither the lock nor a state folder.
             ledger: changed.clone().unwrap_or(loaded.ledger),

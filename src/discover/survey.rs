@@ -5,7 +5,8 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::{HashSet, HashSetExt};
+use foldhash::HashSet;
+use rayon::prelude::*;
 
 use crate::agent::{Agent, Marked, Markers, accounts};
 use crate::cli::Settings;
@@ -67,17 +68,18 @@ impl Survey {
     pub fn list(&mut self) {
         let listing = self.agent.list(&self.account);
         (self.sessions, self.unreadable) = (listing.sessions, listing.unreadable);
-        self.sessions
-            .sort_unstable_by(|a, b| (b.written, &b.path).cmp(&(a.written, &a.path)));
-        // Of one session's files, the newest is the one in use.
-        let mut seen = HashSet::with_capacity(self.sessions.len());
-        let is_first: Vec<_> = self
-            .sessions
-            .iter()
-            .map(|stored| seen.insert(&stored.id))
-            .collect();
-        let mut is_first = is_first.into_iter();
-        self.sessions.retain(|_| is_first.next() == Some(true));
+        // Before sorting, which scatters the ids over memory.
+        let has_copies = HashSet::from_iter(self.sessions.iter().map(|stored| &stored.id)).len()
+            < self.sessions.len();
+        self.sessions.par_sort_unstable_by(|a, b| {
+            (b.written, b.path.as_os_str()).cmp(&(a.written, a.path.as_os_str()))
+        });
+        if has_copies {
+            // Of one session's files, the newest is the one in use.
+            let mut seen = HashSet::default();
+            self.sessions
+                .retain(|stored| seen.insert(stored.id.clone()));
+        }
     }
 
     /// Instead of a listing: one session, as it is now.

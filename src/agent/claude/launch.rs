@@ -12,7 +12,7 @@ use crate::model::{is_directory_name, is_setting};
 use crate::system::{files, text};
 
 /// The first turn, with its list of tools, lies within this.
-const END: u64 = 256 << 10;
+const END: u64 = 192 << 10;
 /// Tools that every version has unless they are withheld. Of the first, older ones have the other name.
 const LOADED: [&[&str]; 6] = [
     &["Agent", "Task"],
@@ -77,7 +77,7 @@ pub fn read(path: &Path, reading: Reading) -> io::Result<RecordedLaunch> {
             > 0
         {
             if needles.iter().any(|needle| needle.find(&line).is_some()) {
-                shown.read(jsonl::parse(String::from_utf8_lossy(&line).trim()).unwrap_or_default());
+                shown.read(jsonl::parse(jsonl::text_of(&line).trim()).unwrap_or_default());
             }
             line.clear();
         }

@@ -8,7 +8,7 @@ use super::registry;
 use super::tail::{self, Exit, Tail};
 use crate::agent::{Markers, Scan, history};
 use crate::model::time::{ONE_ACTION, SAME_MOMENT};
-use crate::model::{Doubt, How, Moment, Run, SessionId, Span};
+use crate::model::{Doubt, How, Moment, Origin, Run, SessionId, Span};
 use crate::system::files;
 
 const LEAVING: [&str; 10] = [
@@ -95,7 +95,7 @@ pub fn find(scan: &Scan) -> Vec<(SessionId, Run)> {
             .chain([run.last_alive]);
         if let Some(at) = times.into_iter().find(was_left_at) {
             *run = run.clone().ending(How::Quit, at, at);
-            run.doubt = None;
+            (run.origin, run.doubt) = (Some(Origin::Terminal), None);
         }
     }
     runs

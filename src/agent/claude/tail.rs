@@ -47,7 +47,7 @@ pub fn read(stored: &Stored, registry_changed: Option<Moment>) -> Option<Tail> {
     let lines = Lines::open(&stored.path).ok()?;
     let (mut tail, mut last_cost) = (Tail::default(), None);
     let _ = lines.backwards(|line, offset| {
-        let line = String::from_utf8_lossy(line);
+        let line = jsonl::text_of(line);
         let Some(record) = jsonl::parse::<Record>(&line) else {
             return Next::Line;
         };
@@ -136,7 +136,7 @@ fn earlier_run(lines: &Lines, last: Cost) -> (Option<Cost>, Option<Moment>) {
     let (mut earlier, mut next_record) = (None, None);
     let _ = lines.backwards(|line, offset| {
         if needle.find(line).is_some() {
-            let line = String::from_utf8_lossy(line);
+            let line = jsonl::text_of(line);
             // One exit can write two records, milliseconds apart.
             let found = jsonl::parse(&line).and_then(|record| cost(&record, offset));
             earlier = found.filter(|found| last.duration - found.duration > Span::seconds(1));

@@ -248,7 +248,7 @@ impl Seen {
     }
 
     fn read(&mut self, line: &[u8]) {
-        let line = String::from_utf8_lossy(line);
+        let line = jsonl::text_of(line);
         let Some(record) = jsonl::parse::<Record>(&line) else {
             return;
         };

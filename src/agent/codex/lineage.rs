@@ -67,7 +67,7 @@ fn names<'a>(
     let mut names: HashMap<_, _> = threads.map(|id| (id.clone(), None)).collect();
     let mut missing = names.len();
     let read = |line: &[u8], _| {
-        let line = String::from_utf8_lossy(line);
+        let line = jsonl::text_of(line);
         let Line { id, thread_name } = jsonl::parse(&line).unwrap_or_default();
         if let Some(slot @ None) = SessionId::uuid(id.word()).and_then(|id| names.get_mut(&id)) {
             *slot = Some(excerpt(&thread_name.text()));

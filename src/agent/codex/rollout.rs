@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
 use crate::agent::{Glance, listing};
-use crate::model::{Details, Origin, SessionId, Stored};
+use crate::model::{Details, Moment, Origin, SessionId, Stored};
 
 pub const FULL_ACCESS: &str = "danger-full-access";
 /// `session_meta` and the first prompt lie within this many lines.
@@ -147,7 +147,13 @@ pub fn glance(stored: &Stored) -> Option<Glance> {
     let head = head(&lines, |seen| seen.has_meta)
         .ok()
         .filter(|head| head.has_meta && !head.is_exec)?;
-    let last_active = lines.last(|line| jsonl::parse::<Record>(line)?.timestamp.time());
+    let last_active = lines.last(|line| {
+        // Codex writes the time first, so a long line need not be parsed.
+        let first = line
+            .strip_prefix("{\"timestamp\":\"")
+            .and_then(|rest| Moment::parse(rest.split('"').next()?));
+        first.or_else(|| jsonl::parse::<Record>(line)?.timestamp.time())
+    });
     Some(Glance {
         origin: head.details.origin,
         last_active,
@@ -195,7 +201,7 @@ impl Seen {
         if self.any_record && !WANTED.iter().any(|needle| needle.find(line).is_some()) {
             return;
         }
-        let line = String::from_utf8_lossy(line);
+        let line = jsonl::text_of(line);
         let Some(Record {
             timestamp,
             ordinal,

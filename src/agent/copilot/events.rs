@@ -94,7 +94,7 @@ pub fn last(path: &Path) -> Option<(Moment, bool)> {
 
 impl Seen {
     fn read(&mut self, line: &[u8]) {
-        let line = String::from_utf8_lossy(line);
+        let line = jsonl::text_of(line);
         let Some(event) = jsonl::parse::<Event>(&line) else {
             return;
         };

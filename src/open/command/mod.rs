@@ -274,6 +274,15 @@ fn ask(shell: &Shell, environment: &Environment) -> Result<Answers, String> {
                 .chain(agent::variables::watched(spec)),
         );
     }
+    let home = environment.path("HOME").unwrap_or_default();
+    let mut known = AGENTS
+        .iter()
+        .flat_map(|&agent| accounts::find(agent, environment, &home, std::iter::empty()));
+    names.extend(
+        known
+            .any(|account| account.selector.is_some())
+            .then_some("--accounts"),
+    );
     names.sort_unstable();
     names.dedup();
     shell

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 /// By kind (`alias`, `function`, `variable`) and name. `aliases`, with no name, has all of them,
-/// and the lines of functions that may select an account.
+/// and `accounts` the lines of functions that may select an account.
 #[derive(Default)]
 pub struct Answers(BTreeMap<(String, String), String>);
 

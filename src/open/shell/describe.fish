@@ -2,9 +2,9 @@
 function __pfr_describe
     printf '\0start\0\0fish'
     for name in $argv
-        if string match -qr '^[A-Z]' $name
+        if string match -qr -- '^[A-Z]' $name
             printf '\0variable\0%s\0%s' $name "$$name"
-        else
+        else if test $name != --accounts
             printf '\0function\0%s\0' $name
             functions $name
         end

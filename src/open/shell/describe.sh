@@ -4,6 +4,10 @@ __pfr_describe() {
   printf '\0start\0\0'
   for __pfr_name in "$@"; do
     case $__pfr_name in
+      --accounts)
+        printf '\0accounts\0\0'
+        typeset -f | command grep -E '(_CONFIG_DIR|_HOME)=' || :
+        ;;
       [[:upper:]]*)
         printf '\0variable\0%s\0' "$__pfr_name"
         eval "printf %s \"\${$__pfr_name-}\""
@@ -23,6 +27,5 @@ __pfr_describe() {
   done 2>/dev/null
   printf '\0aliases\0\0'
   alias || :
-  typeset -f 2>/dev/null | command grep -E '(_CONFIG_DIR|_HOME)=' || :
   printf '\0end\0\0'
 }

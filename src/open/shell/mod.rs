@@ -90,7 +90,7 @@ impl Shell {
         self.kind != Kind::Other
     }
 
-    /// Names in capitals are variables, the rest commands.
+    /// Names in capitals are variables, the rest commands. `--accounts` has all functions searched.
     pub fn ask(&self, environment: &Environment, names: &[&str]) -> Result<Answers> {
         let functions = match self.kind {
             Kind::Fish => include_str!("describe.fish"),
