@@ -50,7 +50,7 @@ pub struct Tab {
 struct Process {
     pid: u32,
     started: f64,
-    _lock: Option<File>,
+    lock: Option<File>,
 }
 
 pub struct Computer {
@@ -159,7 +159,7 @@ impl Computer {
         self.tabs[tab].process = Some(Process {
             pid,
             started: now,
-            _lock: None,
+            lock: None,
         });
         let Some(marker) = self.marker(&self.tabs[tab]) else {
             return;
@@ -188,7 +188,7 @@ impl Computer {
             self.tabs[tab].process = Some(Process {
                 pid,
                 started: now,
-                _lock: Some(lock),
+                lock: Some(lock),
             });
         }
     }
@@ -252,7 +252,14 @@ impl Computer {
         if ending == Ending::Quit || (program == Program::Claude && ending == Ending::Signal) {
             marker.inspect(|marker| remove(marker, now));
         }
-        self.tabs[number].process = None;
+        // Closing is not enough: a child that another test is starting may share the descriptor.
+        if let Some(lock) = self.tabs[number]
+            .process
+            .take()
+            .and_then(|process| process.lock)
+        {
+            lock.unlock().unwrap();
+        }
     }
 
     /// As any start of the program does.
