@@ -107,7 +107,7 @@ fn a_process_that_is_older_than_a_marker_does_not_own_it() {
 fn a_marker_of_the_other_system_is_from_another_machine() {
     let env = TestEnv::new();
     let domain = if MACOS {
-        format!("linux:{}:pid:[1]", "0a".repeat(16))
+        format!("linux:{}:pid:[4026531836]", "0a".repeat(16))
     } else {
         "darwin".into()
     };
