@@ -59,6 +59,11 @@ fn a_session_that_was_recovered_and_then_quit_is_not_offered_again() {
     env.pfr("-y").success();
     lost.iter()
         .for_each(|session| env.end_agent(session, Signal::USR1));
+    // A tab reports just after its agent has gone. What a look in between saw must not stick.
+    env.discover("");
+    wait_until("both tabs have reported a quit", || {
+        read(&env.state("ledger.json")).matches("\"quit\"").count() >= 2
+    });
     env.discover("").offers([]).maybe([]);
     env.power_cut();
     env.discover("").offers([]).maybe([]);
