@@ -20,13 +20,7 @@ enum Basis {
 /// Of all the losses on offer together, by their strongest evidence.
 pub fn score(outcome: &Outcome, timing: &Timing) -> Confidence {
     let verdict = |session: usize| outcome.verdicts[session].reason.verdict();
-    let is_offered = |loss: usize| {
-        let mut own = outcome
-            .verdicts
-            .iter()
-            .filter(|judged| judged.loss == Some(loss));
-        timing.mode.is_some() || own.any(|judged| judged.reason.verdict() == Verdict::Lost)
-    };
+    let is_offered = |loss| timing.mode.is_some() || outcome.is_unrecovered(loss);
     let losses = outcome
         .losses
         .iter()

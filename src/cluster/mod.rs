@@ -41,6 +41,15 @@ pub struct Outcome {
     pub boot: Moment,
 }
 
+impl Outcome {
+    /// Whether any session of the loss at this position is still lost.
+    pub fn is_unrecovered(&self, loss: usize) -> bool {
+        self.verdicts
+            .iter()
+            .any(|judged| judged.loss == Some(loss) && judged.reason.verdict() == Verdict::Lost)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Judged {
     pub reason: Reason,

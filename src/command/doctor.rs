@@ -11,7 +11,7 @@ use super::{Context, Exit};
 use crate::agent::{self, Agent, login};
 use crate::cli::Settings;
 use crate::discover::{self, Discovery, Observer};
-use crate::model::{Account, Check, Health, Offer, Problem, Severity, Verdict};
+use crate::model::{Account, Check, Health, Offer, Problem, Severity};
 use crate::open::command::Launchers;
 use crate::system::{files, text};
 use crate::{cluster, open, setup, ui, watch};
@@ -30,9 +30,7 @@ pub fn run(context: &Context) -> Result<Exit> {
         .for_each(|provider| launchers.ask_about(provider));
     let discovery = discover::begin(settings, settings.machine(), &[]).finish(Observer::Command);
     let outcome = cluster::judge(&discovery.evidence());
-    let mut lost = discovery.judged(&outcome, |_, judged| {
-        judged.reason.verdict() == Verdict::Lost
-    });
+    let mut lost = discovery.lost(&outcome);
     lost.retain(|session| discovery.wants(session));
     let lost = launchers.offer(lost);
     let mut checks = vec![state_folder(&settings.state_dir)];
@@ -58,7 +56,7 @@ pub fn run(context: &Context) -> Result<Exit> {
     let accounts = discovery
         .surveys
         .par_iter()
-        .filter(|one| settings.providers.contains(&one.agent.spec().name));
+        .filter(|one| one.is_asked_for(settings));
     checks.par_extend(
         accounts.flat_map_iter(|one| account_health(one.agent, &one.account, settings, launchers)),
     );

@@ -32,9 +32,7 @@ pub fn run(context: &Context) -> Result<Exit> {
     let mut needed: HashSet<_> = (0..discovery.found.len()).filter(is_needed).collect();
     // Exits are a loss only together, so those that are back still vouch for the rest.
     for (position, loss) in outcome.losses.iter().enumerate() {
-        let is_open = outcome.verdicts.iter().any(|judged| {
-            judged.loss == Some(position) && judged.reason.verdict() == Verdict::Lost
-        });
+        let is_open = outcome.is_unrecovered(position);
         needed.extend(
             loss.members
                 .iter()

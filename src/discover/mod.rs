@@ -178,6 +178,7 @@ impl<'a> Begun<'a> {
 
         let events = [account_events(&surveys, &recent), events].concat();
         let changed = loaded.ledger.changed_by(&events, machine.now);
+        let has_news = changed.is_some();
         let (judged, left_out): (Vec<_>, Vec<_>) = recent.into_iter().partition(|one| one.counts);
         let (found, histories) = judged
             .into_iter()
@@ -187,7 +188,7 @@ impl<'a> Begun<'a> {
             prompts,
             settings,
             // Most runs have nothing new to say, and then need neither the lock nor a state folder.
-            ledger: changed.clone().unwrap_or(loaded.ledger),
+            ledger: changed.unwrap_or(loaded.ledger),
             histories,
             found,
             left_out: left_out
@@ -205,7 +206,7 @@ impl<'a> Begun<'a> {
             boot.id != discovery.machine.boot.id || !boot.time.is_near(discovery.machine.boot.time)
         });
         if !is_blind
-            && (changed.is_some() || is_new_boot)
+            && (has_news || is_new_boot)
             && let Err(error) = discovery.save(events)
         {
             discovery

@@ -11,7 +11,7 @@ use crate::agent::Agent;
 use crate::cluster::{Judged, Outcome};
 use crate::model::time::SAME_MOMENT;
 use crate::model::{
-    Account, Details, History, How, Key, Moment, Origin, Problem, Reason, Session, Stored,
+    Account, Details, History, How, Key, Moment, Origin, Problem, Reason, Session, Stored, Verdict,
     is_directory_name,
 };
 
@@ -31,13 +31,24 @@ impl Found {
         Key::new(self.agent.spec().name, &self.stored.id)
     }
 
-    /// As its transcript and its latest run have it.
-    pub fn read(
-        &self,
-        history: Option<&History>,
-        reason: Reason,
-        lost_at: Option<Moment>,
+    /// A session of which no run is known, as its transcript alone has it.
+    pub fn read_unjudged(
+        agent: &'static dyn Agent,
+        account: Arc<Account>,
+        stored: Stored,
     ) -> Session {
+        let found = Self {
+            agent,
+            account,
+            stored,
+            origin: Origin::Terminal,
+            reported: None,
+        };
+        found.read(None, Reason::EndedEarlier, None)
+    }
+
+    /// As its transcript and its latest run have it.
+    fn read(&self, history: Option<&History>, reason: Reason, lost_at: Option<Moment>) -> Session {
         let mut details = self
             .agent
             .describe(&self.stored)
@@ -115,6 +126,12 @@ impl Discovery<'_> {
         self.annotated(chosen.map(read).collect())
     }
 
+    pub fn lost(&self, outcome: &Outcome) -> Vec<Session> {
+        self.judged(outcome, |_, judged| {
+            judged.reason.verdict() == Verdict::Lost
+        })
+    }
+
     /// The sessions that had no part in the verdicts and pass the test, the newest first.
     pub fn others(&self, test: impl Fn(&Stored) -> bool + Sync) -> Vec<Session> {
         let left_out = self
@@ -143,16 +160,9 @@ impl Discovery<'_> {
                 test(stored) && !recent.contains(&(survey.provider(), &stored.id))
             });
             sessions.par_extend(older.map(|stored| {
-                let (agent, account, stored) =
-                    (survey.agent, survey.account.clone(), stored.clone());
-                let found = Found {
-                    agent,
-                    account,
-                    stored,
-                    origin: Origin::Terminal,
-                    reported: None,
-                };
-                let mut session = found.read(None, Reason::EndedEarlier, None);
+                let agent = survey.agent;
+                let mut session =
+                    Found::read_unjudged(agent, survey.account.clone(), stored.clone());
                 if self.swarm.as_ref().is_some_and(|swarm| {
                     swarm.runs(agent.spec(), &session.stored, &session.details)
                 }) {
@@ -164,7 +174,7 @@ impl Discovery<'_> {
         self.annotated(sessions)
     }
 
-    /// Both of the above, for sessions that are asked for by name.
+    /// Both `judged` and `others`, for sessions that are asked for by name.
     pub fn named(&self, outcome: &Outcome, test: impl Fn(&Stored) -> bool + Sync) -> Vec<Session> {
         let mut sessions = self.judged(outcome, |stored, _| test(stored));
         sessions.extend(self.others(test));

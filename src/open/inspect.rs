@@ -3,8 +3,8 @@
 use rustix::process::{Pid, Signal};
 
 use super::command::wanted::Wanted;
+use crate::agent::processes;
 use crate::agent::variables::OF_A_PROJECT;
-use crate::agent::{Destination, processes};
 use crate::model::ProcessId;
 use crate::system::files;
 use crate::system::machine::Machine;
@@ -42,19 +42,6 @@ pub fn stop_if_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Opti
                         .any(|folder| files::is_same(folder, &wanted.directory))
             };
             let environment = found.process.environment();
-            let Wanted {
-                endpoint,
-                account,
-                directory,
-                ..
-            } = wanted;
-            let destination = Destination {
-                recorded: endpoint,
-                account,
-                directory,
-                flags: &found.given,
-                environment: &environment,
-            };
             let (spec, id) = (agent.spec(), &wanted.key.id);
             let differs = |name: &&str| {
                 let had = wanted
@@ -70,7 +57,7 @@ pub fn stop_if_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Opti
                 let changed = names
                     .find(differs)
                     .map(|name| format!("something changed its {name}"));
-                changed.or_else(|| agent.endpoint_conflict(&destination))
+                changed.or_else(|| wanted.endpoint_conflict(&found.given, &environment))
             });
             let moved = found
                 .process

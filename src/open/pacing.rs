@@ -165,6 +165,7 @@ impl Opener<'_> {
     /// From here on its tab's shell will say how it ends.
     fn record_open(&self, slot: &Slot, follower: &Follower) {
         let (session, now) = (&slot.offer, Moment::now());
+        let receipt = follower.attempt.receipt();
         let run = Run {
             origin: Some(Origin::Terminal),
             account: Some(session.account.folder.to_string_lossy().into()),
@@ -174,12 +175,9 @@ impl Opener<'_> {
                 .as_ref()
                 .map(|it| it.to_string_lossy().into()),
             directory: Some(session.details.cwd.clone()),
-            launch: follower
-                .attempt
-                .receipt()
-                .and_then(|receipt| receipt.launch),
+            tab: receipt.as_ref().and_then(|receipt| receipt.tab),
+            launch: receipt.and_then(|receipt| receipt.launch),
             size: Some(agent::of(session).refresh(&session.stored).size),
-            tab: follower.attempt.receipt().and_then(|receipt| receipt.tab),
             ..Run::open(Some(follower.launched()), now).reported_by(Source::Tab)
         };
         let events = [

@@ -155,14 +155,7 @@ fn session(
             size: 0,
         };
         let account = account(entry, agent, settings).into();
-        let found = Found {
-            agent,
-            account,
-            stored,
-            origin: Origin::Terminal,
-            reported: None,
-        };
-        let mut session = found.read(None, Reason::EndedEarlier, None);
+        let mut session = Found::read_unjudged(agent, account, stored);
         session.details.interrupted |= entry.interrupted;
         session.details.restores_settings |= entry.restores_settings;
         session

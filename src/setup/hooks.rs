@@ -36,8 +36,7 @@ struct Hook {
 }
 
 pub fn command(words: &[String]) -> String {
-    let words: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
-    words.join(" ") + COMMAND_END
+    text::shell_command(words) + COMMAND_END
 }
 
 /// The command of pfr's hook for each event that has one.

@@ -96,11 +96,13 @@ impl Service {
         };
         if let Err(error) = &started {
             let words = site.command_line(&site.watch_arguments)?;
-            let words: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
             say(&format!(
                 "The file is written, but the watcher was not started: {error:#}"
             ));
-            say(&format!("Start it yourself with: {}", words.join(" ")));
+            say(&format!(
+                "Start it yourself with: {}",
+                text::shell_command(&words)
+            ));
         }
         Ok(started.is_ok())
     }

@@ -62,6 +62,10 @@ pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&word).unwrap_or_default().into_owned()
 }
 
+pub fn shell_command(words: &[String]) -> String {
+    Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ")
+}
+
 /// As `shell_word`, and safe to show on one line: `printf` gives back what cannot be shown.
 pub fn shell_line_word(word: &str) -> String {
     if !word.contains(is_unprintable) {

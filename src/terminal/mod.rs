@@ -43,13 +43,8 @@ impl Tab<'_> {
 
     /// For a terminal that hands its command to a shell.
     fn shell_line(&self) -> String {
-        shell_line(self.command)
+        text::shell_command(self.command)
     }
-}
-
-fn shell_line(words: &[String]) -> String {
-    let words: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
-    words.join(" ")
 }
 
 /// A tab that was opened.

@@ -22,7 +22,7 @@ use crate::agent;
 use crate::cli::Settings;
 use crate::cluster::{self, Outcome};
 use crate::discover::{self, Discovery, Observer};
-use crate::model::{Check, Key, Moment, Session, Verdict};
+use crate::model::{Check, Key, Moment, Session};
 use crate::system::{files, interrupt};
 
 const TICK: Duration = Duration::from_secs(2);
@@ -129,9 +129,7 @@ fn may_yet_show_a_quit(discovery: &Discovery, outcome: &Outcome) -> bool {
         run.is_some_and(|run| (discovery.machine.now - run.until()).abs() < agent.report_delay())
             && agent.is_held(&session.account, session.id())
     };
-    let lost = discovery.judged(outcome, |_, judged| {
-        judged.reason.verdict() == Verdict::Lost
-    });
+    let lost = discovery.lost(outcome);
     !lost.is_empty() && lost.iter().all(is_unsure)
 }
 

@@ -9,7 +9,7 @@ use crate::cluster::Outcome;
 use crate::cluster::merge::News;
 use crate::confidence;
 use crate::discover::Discovery;
-use crate::model::{Key, Level, Verdict};
+use crate::model::{Key, Level};
 use crate::open::command::Launchers;
 use crate::plan::Plan;
 use crate::system::{MACOS, child};
@@ -34,9 +34,7 @@ pub fn announce(
     planned: &mut Vec<Key>,
 ) -> Result<Announced> {
     let settings = discovery.settings;
-    let mut lost = discovery.judged(outcome, |_, judged| {
-        judged.reason.verdict() == Verdict::Lost
-    });
+    let mut lost = discovery.lost(outcome);
     lost.retain(|session| discovery.wants(session));
     let (keys, count) = (
         Vec::from_iter(lost.iter().map(|session| session.key())),

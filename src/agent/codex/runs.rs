@@ -104,6 +104,7 @@ fn add_loaded_threads(scan: &Scan, runs: &mut HashMap<SessionId, Run>) {
 
 fn add_logged(scan: &Scan, log: &Log, runs: &mut HashMap<SessionId, Run>) -> Result<()> {
     let threads = choose(scan, log, runs)?;
+    let locks_changed = locks::changed(scan.account);
     let mut processes: HashMap<&str, ProcessRows> = HashMap::new();
     for (stored, rows) in &threads {
         if !processes.contains_key(rows.process.as_str()) {
@@ -142,7 +143,7 @@ fn add_logged(scan: &Scan, log: &Log, runs: &mut HashMap<SessionId, Run>) -> Res
             } else {
                 successors.collect()
             },
-            locks_changed: locks::changed(scan.account),
+            locks_changed,
             rows,
             client,
             process,

@@ -320,6 +320,7 @@ fn obstacle(session: &Session, home: &Path) -> Option<Problem> {
 }
 
 fn other_branch(session: &Session) -> Option<Problem> {
+    let before = Some(&session.details.branch).filter(|branch| !branch.is_empty())?;
     let read = |path: &Path| files::read_text(path, 4096).ok();
     let git = Path::new(&session.details.cwd)
         .ancestors()
@@ -329,11 +330,8 @@ fn other_branch(session: &Session) -> Option<Problem> {
     let named =
         read(&git).and_then(|text| Some(git.with_file_name(text.trim().strip_prefix("gitdir: ")?)));
     let head = read(&named.unwrap_or(git).join("HEAD"))?;
-    let (now, before) = (
-        head.trim().strip_prefix("ref: refs/heads/")?,
-        &session.details.branch,
-    );
-    (!before.is_empty() && now != before && now != ".invalid")
+    let now = head.trim().strip_prefix("ref: refs/heads/")?;
+    (now != before && now != ".invalid")
         .then(|| Problem::warning(format!("its checkout is now on {}", text::one_line(now))))
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::agent::flags::{Effect, Given, GivenFlag, Replay};
-use crate::agent::{self, Agent, Reading};
+use crate::agent::{self, Agent, Destination, Reading};
 use crate::cli::Settings;
 use crate::model::{Account, Key, Launch, Session};
+use crate::system::environment::Environment;
 use crate::system::files;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -101,6 +102,17 @@ impl Wanted {
             was_seen,
             is_forced,
         }
+    }
+
+    /// Why a start with these flags and variables would reach another endpoint than it had.
+    pub fn endpoint_conflict(&self, flags: &Given, environment: &Environment) -> Option<String> {
+        self.agent().endpoint_conflict(&Destination {
+            recorded: &self.endpoint,
+            account: &self.account,
+            directory: &self.directory,
+            flags,
+            environment,
+        })
     }
 
     pub fn agent(&self) -> &'static dyn Agent {

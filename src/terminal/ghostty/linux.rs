@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use crate::model::Check;
 use crate::system::environment::Environment;
+use crate::system::text;
 use crate::terminal::program::Program;
-use crate::terminal::{Handle, Options, Tab, Terminal, shell_line};
+use crate::terminal::{Handle, Options, Tab, Terminal};
 
 #[derive(Clone, Copy)]
 enum Way {
@@ -55,7 +56,7 @@ impl Ghostty {
     fn open_by(&self, way: Way, tab: &Tab) -> Result<Handle> {
         let title = format!("--title={}", tab.plain_title());
         let command = super::protected(tab.command);
-        let shell_line = shell_line(&command);
+        let shell_line = text::shell_command(&command);
         // Given no working directory, 1.3.0 appends one to the command.
         let mut line = vec!["--working-directory=/", &title, "-e"];
         match way {

@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use crate::model::Check;
 use crate::system::environment::Environment;
+use crate::system::text;
 use crate::terminal::applescript::Application;
-use crate::terminal::{Consent, Handle, Key, Options, Tab, Terminal, shell_line};
+use crate::terminal::{Consent, Handle, Key, Options, Tab, Terminal};
 
 const OPEN: &str = include_str!("open.applescript");
 const KEYSTROKES: &str = include_str!("keystrokes.applescript");
@@ -104,7 +105,7 @@ impl Terminal for Ghostty {
     /// Ghostty gives the command to bash, whatever the user's shell is.
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
         let before = self.known.take().map_or_else(|| self.terminals(), Ok)?;
-        let line = shell_line(&super::protected(tab.command));
+        let line = text::shell_command(&super::protected(tab.command));
         let arguments = [self.options.kind(), &line, &tab.plain_title()];
         let opened = self.application.tell(OPEN, &arguments);
         let says = |words| {

@@ -149,27 +149,29 @@ impl Settler<'_> {
             word.assignment()
                 .is_some_and(|(name, _)| spec.endpoint_variables.contains(&name))
         };
-        let mut with = self.effective.clone();
-        expansion
-            .assignments
-            .iter()
-            .filter_map(Word::assignment)
-            .for_each(|(name, value)| with.set(name, value));
-        let is_route_wanted = match (self.conflict(&with), self.conflict(&self.effective)) {
-            _ if !expansion.assignments.iter().any(|word| routes(&word)) => true,
-            _ if wanted.launch.variables.is_some() => true,
-            (None, None) if !is_usual && wanted.endpoint.is_empty() && !wanted.is_forced => {
-                let what = format!(
-                    "{name} sets another endpoint, and nothing shows whether it was started so"
-                );
-                self.refuse(
-                    what,
-                    &format!("if it was, set {}={name}; if not", spec.launcher_variable()),
-                    false,
-                );
-                false
+        let is_in_doubt = wanted.launch.variables.is_none()
+            && expansion.assignments.iter().any(|word| routes(&word));
+        let is_route_wanted = !is_in_doubt || {
+            let mut with = self.effective.clone();
+            expansion
+                .assignments
+                .iter()
+                .filter_map(Word::assignment)
+                .for_each(|(name, value)| with.set(name, value));
+            match (self.conflict(&with), self.conflict(&self.effective)) {
+                (None, None) if !is_usual && wanted.endpoint.is_empty() && !wanted.is_forced => {
+                    let what = format!(
+                        "{name} sets another endpoint, and nothing shows whether it was started so"
+                    );
+                    self.refuse(
+                        what,
+                        &format!("if it was, set {}={name}; if not", spec.launcher_variable()),
+                        false,
+                    );
+                    false
+                }
+                (with, without) => with.is_none() && (is_usual || without.is_some()),
             }
-            (with, without) => with.is_none() && (is_usual || without.is_some()),
         };
         for word in &expansion.assignments {
             let Some((variable, value)) = word.assignment() else {

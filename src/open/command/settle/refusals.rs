@@ -3,9 +3,7 @@
 use std::io::Read;
 
 use super::{Refusal, Settler};
-use crate::agent::Destination;
 use crate::model::Problem;
-use crate::open::command::wanted::Wanted;
 use crate::system::environment::Environment;
 use crate::system::files;
 
@@ -93,19 +91,7 @@ impl Settler<'_> {
     }
 
     pub(super) fn conflict(&self, environment: &Environment) -> Option<String> {
-        let Wanted {
-            endpoint,
-            account,
-            directory,
-            ..
-        } = self.wanted;
-        self.wanted.agent().endpoint_conflict(&Destination {
-            recorded: endpoint,
-            account,
-            directory,
-            flags: &self.given,
-            environment,
-        })
+        self.wanted.endpoint_conflict(&self.given, environment)
     }
 
     pub(super) fn refuse(&mut self, what: String, fix: &str, may_pass: bool) {
