@@ -39,7 +39,11 @@ fn a_power_cut_and_then_a_dead_ghostty() {
         5,
         "with the status tab"
     );
-    assert_eq!(m.processes("^claude .*--disallowedTools  --model").len(), 1);
+    assert_eq!(
+        m.processes("^claude .*--disallowedTools  --effort low ")
+            .len(),
+        1
+    );
     m.kill_terminal();
     m.assert_recovers(&open.each_ref());
     m.pfr(&["--doctor", "--live"]).exits(0);
