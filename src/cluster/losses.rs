@@ -237,7 +237,7 @@ fn writes_at_a_loss(grouping: &mut Grouping, evidence: &Evidence) {
         let were_signalled = loss.members[0].is_orderly() && loss.size() > 1;
         let joining = grouping.take(|ended| {
             let reach = match ended.how {
-                How::Unknown if ended.by + SAME_MOMENT >= loss.moment => evidence.timing.window,
+                How::Unknown if ended.by >= loss.moment => evidence.timing.window,
                 How::Released | How::NoExitRecord if were_signalled => {
                     loss.moment - loss.began + SAME_MOMENT
                 }

@@ -115,3 +115,16 @@ fn a_typed_exit_counts_where_the_exit_record_seems_to_be_older() {
     env.write(".claude/history.jsonl", format!("{typed}\n"));
     env.discover("").offers([]).maybe([]);
 }
+
+#[test]
+fn a_thread_whose_lock_had_gone_before_the_terminal_died_was_not_lost_with_it() {
+    let env = TestEnv::new().long_up();
+    let died = now() - MINUTE;
+    let quit = env.codex("done").at(died - 20.0).quit();
+    // Its daemon has let it finish a turn since.
+    let held = env.codex("app").at(died + 5.0).killed();
+    let exited = env.signalled_together::<3>(died);
+    env.discover("")
+        .offers(exited.iter().chain([&held]))
+        .maybe([&quit]);
+}

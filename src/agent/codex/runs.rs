@@ -49,8 +49,9 @@ pub fn find(scan: &Scan) -> Vec<(SessionId, Run)> {
         .values()
         .map(|run| run.started)
         .chain(attached.iter().copied());
+    let has_no_lock = |stored: &&Stored| !scan.marked.runs.contains_key(&stored.id);
     let others = [
-        scan.all.first().map(|newest| newest.written),
+        scan.all.iter().find(has_no_lock).map(|it| it.written),
         locks::last_new_thread(scan.account),
     ];
     let last_sweep = starts.chain(others).flatten().max();
