@@ -74,6 +74,11 @@ impl Lines {
         })
     }
 
+    pub fn start(&self, length: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length.min(self.size) as usize];
+        self.read_at(&mut bytes, 0).map(|()| bytes)
+    }
+
     /// Gives `visit` each line from the start, with its offset.
     pub fn forwards(&self, mut visit: impl FnMut(&[u8], u64) -> Next) -> io::Result<()> {
         let (mut pending, mut start, mut read_to) = (Vec::new(), 0, 0);

@@ -1,8 +1,10 @@
 //! Lists transcripts at the cost of one `stat` each, several folders at a time.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::ops::RangeInclusive;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -29,21 +31,27 @@ pub fn list(
     // The folders at this depth are walked side by side: Claude's projects, or Codex's months.
     let split = if *depths.end() > 3 { 2 } else { 1 };
     let (mut listing, mut folders) = (Listing::default(), Vec::new());
-    listing.walk(WalkDir::new(root).max_depth(split), |entry| {
+    let top = WalkDir::new(root).max_depth(split).follow_links(true);
+    listing.walk(top, &mut |entry| {
         folders.extend(
             (entry.depth() == split && entry.file_type().is_dir()).then(|| entry.path().to_owned()),
         );
         identify(entry.path()).filter(|_| depths.contains(&entry.depth()))
     });
     let below = |folder: PathBuf| {
-        let mut part = Listing::default();
-        let walk = WalkDir::new(folder)
-            .min_depth(1)
-            .max_depth(depths.end() - split);
-        part.walk(walk, |entry| {
-            identify(entry.path()).filter(|_| depths.contains(&(split + entry.depth())))
-        });
-        part
+        // To follow links, walkdir opens every folder twice. Most have none.
+        let walk = |follows_links| {
+            let (mut part, mut has_link) = (Listing::default(), false);
+            let walk = WalkDir::new(&folder)
+                .min_depth(1)
+                .follow_links(follows_links);
+            part.walk(walk.max_depth(depths.end() - split), &mut |entry| {
+                has_link |= entry.file_type().is_symlink();
+                identify(entry.path()).filter(|_| depths.contains(&(split + entry.depth())))
+            });
+            (!has_link).then_some(part)
+        };
+        walk(false).or_else(|| walk(true)).unwrap_or_default()
     };
     folders.retain(|_| *depths.end() > split);
     for mut part in folders.into_par_iter().map(below).collect::<Vec<_>>() {
@@ -66,9 +74,9 @@ pub fn list(
 }
 
 impl Listing {
-    fn walk(&mut self, walk: WalkDir, mut identify: impl FnMut(&DirEntry) -> Option<SessionId>) {
+    fn walk(&mut self, walk: WalkDir, identify: &mut dyn FnMut(&DirEntry) -> Option<SessionId>) {
         let mut folder = None;
-        for entry in walk.follow_links(true) {
+        for entry in walk {
             let (path, error) = match entry {
                 Ok(entry) => {
                     let Some(id) = identify(&entry).filter(|_| entry.file_type().is_file()) else {
@@ -102,18 +110,25 @@ impl Listing {
 
 /// A file's mtime and size. Asking its open `folder` spares the kernel a walk of the whole path.
 fn status(entry: &DirEntry, folder: &mut Option<(PathBuf, File)>) -> io::Result<(Moment, u64)> {
-    let parent = entry.path().parent().unwrap_or(entry.path());
+    let (parent, name) = split_off_name(entry.path());
     let open = match folder.take() {
-        Some(open) if open.0.as_os_str() == parent.as_os_str() => open,
+        Some(open) if open.0.as_os_str() == parent => open,
         _ => (parent.into(), File::open(parent)?),
     };
-    let status = rustix::fs::statat(&folder.insert(open).1, entry.file_name(), AtFlags::empty())?;
+    let status = rustix::fs::statat(&folder.insert(open).1, name, AtFlags::empty())?;
     let written = status.st_mtime as f64 + (status.st_mtime_nsec / 1000) as f64 / 1e6;
     Ok((written.into(), status.st_size.cast_unsigned()))
 }
 
 pub fn file_name(path: &Path) -> Option<&str> {
-    path.file_name()?.to_str()
+    split_off_name(path).1.to_str()
+}
+
+/// `Path`'s own methods take a tenth of a listing's time.
+fn split_off_name(path: &Path) -> (&OsStr, &OsStr) {
+    let bytes = path.as_os_str().as_bytes();
+    let (folder, name) = bytes.split_at(memchr::memrchr(b'/', bytes).map_or(0, |at| at + 1));
+    (OsStr::from_bytes(folder), OsStr::from_bytes(name))
 }
 
 /// The UUID that names the folder of a file called `name`.

@@ -79,7 +79,7 @@ impl Machine {
     /// The live process that wrote down `pid` as its own at `written`. Pids are used again, above
     /// all after a boot.
     pub fn writer(&self, pid: u32, written: Moment) -> Option<Status> {
-        let status = self.status(pid).filter(|_| written >= self.boot.time)?;
+        let status = (written >= self.boot.time).then(|| self.status(pid))??;
         status
             .started_before(written + SAME_MOMENT)
             .then_some(status)

@@ -63,6 +63,7 @@ struct Seen {
     details: Details,
     any_record: bool,
     has_meta: bool,
+    has_source: bool,
     has_settings: bool,
     has_context: bool,
     has_history: bool,
@@ -144,9 +145,7 @@ pub fn glance(stored: &Stored) -> Option<Glance> {
     let lines = Lines::open(&stored.path)
         .ok()
         .filter(|lines| lines.size > BLANK_SIZE)?;
-    let head = head(&lines, |seen| seen.has_meta)
-        .ok()
-        .filter(|head| head.has_meta && !head.is_exec)?;
+    let head = meta(&lines).filter(|head| head.has_meta && !head.is_exec)?;
     let last_active = lines.last(|line| {
         // Codex writes the time first, so a long line need not be parsed.
         let first = line
@@ -182,8 +181,18 @@ pub fn last_exchange(path: &Path, base: &Base) -> io::Result<Details> {
 
 /// Whether the thread was created by a TUI that ran without the daemon.
 pub fn began_embedded(path: &Path) -> bool {
-    let seen = Lines::open(path).and_then(|lines| head(&lines, |seen| seen.has_meta));
-    seen.is_ok_and(|seen| seen.ran_embedded)
+    let seen = Lines::open(path).ok().and_then(|lines| meta(&lines));
+    seen.is_some_and(|seen| seen.ran_embedded)
+}
+
+/// Who began the thread. Codex writes that before its instructions, which are most of the line.
+fn meta(lines: &Lines) -> Option<Seen> {
+    let (start, mut seen) = (lines.start(2048).ok()?, Seen::default());
+    if let Some(end) = memchr::memmem::find(&start, b",\"base_instructions\":") {
+        seen.read(&[&start[..end], b"}}"].concat());
+    }
+    let quickly = Some(seen).filter(|seen| seen.has_source);
+    quickly.or_else(|| head(lines, |seen| seen.has_meta).ok())
 }
 
 fn head(lines: &Lines, is_enough: impl Fn(&Seen) -> bool) -> io::Result<Seen> {
@@ -297,6 +306,7 @@ impl Seen {
         let base: Payload = meta.history_base.object().unwrap_or_default();
         let end = base.end_ordinal_exclusive.number();
         self.base = SessionId::uuid(base.thread_id.word()).map(|id| Base { id, end });
+        self.has_source = meta.source.is_present();
         self.ran_embedded = source == "cli";
         self.is_exec = source == "exec" || originator == "codex_exec";
         self.nickname = meta.agent_nickname.text();

@@ -148,6 +148,21 @@ impl Codex {
         let records = [&meta].into_iter().chain(&self.records).enumerate();
         let lines = records.map(|(ordinal, (kind, payload))| {
             let at = timestamp(self.at);
+            let mut payload = payload.clone();
+            // Codex writes its instructions after the short fields.
+            let payload = match payload
+                .as_object_mut()
+                .and_then(|it| it.remove("base_instructions"))
+            {
+                Some(text) => {
+                    let fields = payload.to_string();
+                    format!(
+                        r#"{},"base_instructions":{text}}}"#,
+                        &fields[..fields.len() - 1]
+                    )
+                }
+                None => payload.to_string(),
+            };
             format!(
                 r#"{{"timestamp":"{at}","ordinal":{ordinal},"type":"{kind}","payload":{payload}}}"#
             ) + "\n"
