@@ -13,6 +13,7 @@ enum Basis {
     NoExitRecord,
     LoneExit,
     ExitRecords,
+    Saved,
     Ledger,
     Markers,
 }
@@ -73,6 +74,7 @@ pub fn score(outcome: &Outcome, timing: &Timing) -> Confidence {
     let (level, grounds) = match (basis, mode) {
         (Some(Basis::Markers), _) => (Level::High, vec!["agent_markers"]),
         (Some(Basis::Ledger), _) => (Level::High, vec!["ledger"]),
+        (Some(Basis::Saved), _) => (Level::High, vec!["saved_set"]),
         (Some(Basis::ExitRecords), _) => (Level::High, vec!["simultaneous_exits"]),
         (Some(Basis::LoneExit), _) => (Level::High, vec!["exit_just_before_boot"]),
         (Some(Basis::NoExitRecord), _) => (Level::Medium, vec!["no_exit_record", "markers_swept"]),
@@ -98,6 +100,7 @@ fn basis(reason: &Reason) -> Option<Basis> {
         Reason::EndedTogether(_) => Basis::ExitRecords,
         Reason::LastBeforeRestart => Basis::LoneExit,
         Reason::NoExitRecord => Basis::NoExitRecord,
+        Reason::Saved => Basis::Saved,
         Reason::Picked => Basis::Picked,
         Reason::HungUpLast => Basis::LoneHangUp,
         Reason::WrittenBeforeLoss | Reason::InPocket(_) => Basis::Timing,

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use pfr::cli::{self, Command, Settings, reference};
-use pfr::command::{self, Context, Exit, recover};
+use pfr::command::{self, Context, Exit, recover, sets};
 use pfr::open::in_tab::{self, Next};
 use pfr::plan::{self, Plan};
 use pfr::system::environment::Environment;
@@ -51,12 +51,20 @@ fn run(arguments: &[OsString], environment: &Environment) -> Result<Exit> {
         None if flags.doctor => command::doctor::run(context),
         None if flags.notify => command::watch::notify(context),
         None => recover(context, flags.yes),
+        Some(Command::Save { name }) => sets::save(context, name),
+        Some(Command::Restore {
+            saved: Some(name), ..
+        }) => sets::restore(context, name),
+        Some(Command::List { saved: true, .. }) => sets::list(context),
+        Some(Command::Forget {
+            saved: Some(name), ..
+        }) => sets::forget(context, name),
         Some(Command::Restore { all: true, .. }) => recover(context, true),
         Some(Command::Restore {
             names, directory, ..
         }) => command::restore::run(context, names, directory.as_deref()),
-        Some(Command::List { all }) => command::list::run(context, *all),
-        Some(Command::Forget { names }) => command::forget::run(context, names),
+        Some(Command::List { all, .. }) => command::list::run(context, *all),
+        Some(Command::Forget { names, .. }) => command::forget::run(context, names),
         Some(Command::Prune) => command::prune::run(context),
         Some(Command::Setup { remove, revive }) => command::setup::run(context, *remove, *revive),
         Some(Command::Watch {

@@ -63,6 +63,15 @@ pub fn holding(agent: &dyn Agent, transcript: &Path, home: &Path) -> Account {
     }
 }
 
+/// The account that a plan or a set names, if that still holds the transcript.
+pub fn recorded(agent: &dyn Agent, folder: &Path, transcript: &Path, home: &Path) -> Account {
+    let named = in_folder(agent, folder, home);
+    match folder.is_dir() && transcript.starts_with(&named.root) {
+        true => named,
+        false => holding(agent, transcript, home),
+    }
+}
+
 /// Selects the account by the first of these values that names it. On macOS, Claude files its login
 /// under a hash of the variable's text, so `~/.claude-work/` and `~/.claude-work` are two logins.
 pub fn respell(

@@ -68,11 +68,22 @@ pub enum Command {
         /// Add the closed ones
         #[arg(long)]
         all: bool,
+        /// Show the saved sets instead
+        #[arg(long, conflicts_with = "all")]
+        saved: bool,
+    },
+    /// Record the running sessions, with their flags and places, as a set
+    Save {
+        #[arg(default_value = "default", value_parser = set_name)]
+        name: String,
     },
     /// Open sessions by id, id prefix, or words of the title or folder
     Restore {
-        #[arg(value_name = "ID|PREFIX|WORDS", required_unless_present = "all")]
+        #[arg(value_name = "ID|PREFIX|WORDS", required_unless_present_any = ["all", "saved"])]
         names: Vec<String>,
+        /// Open a set that pfr save has recorded
+        #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "default", value_parser = set_name, conflicts_with_all = ["names", "all", "directory"])]
+        saved: Option<String>,
         /// Open every lost session
         #[arg(long, conflicts_with_all = ["names", "directory"])]
         all: bool,
@@ -85,8 +96,11 @@ pub enum Command {
     },
     /// Stop offering sessions; their transcripts are untouched
     Forget {
-        #[arg(value_name = "ID|PREFIX|WORDS", required = true)]
+        #[arg(value_name = "ID|PREFIX|WORDS", required_unless_present = "saved")]
         names: Vec<String>,
+        /// Drop a saved set
+        #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "default", value_parser = set_name, conflicts_with = "names")]
+        saved: Option<String>,
     },
     /// Drop the records of sessions that are closed or gone
     Prune,
@@ -215,7 +229,10 @@ pub struct Launch {
         ignore_case = true
     )]
     pub open_mode: OpenMode,
-    /// Use an idle tmux pane in a session's directory, where there is one
+    /// Open a flat list of tabs, and not where the sessions were
+    #[arg(long, global = true)]
+    pub no_layout: bool,
+    /// Use any idle shell in a session's directory, where there is one
     #[arg(long, global = true)]
     pub reuse_panes: bool,
     /// Send a prompt to the sessions that died in mid-turn; this spends tokens
@@ -358,4 +375,15 @@ fn some_text(text: &str) -> Result<String, &'static str> {
     Some(text.to_owned())
         .filter(|text| !text.trim().is_empty())
         .ok_or("it needs some text")
+}
+
+/// In lower case, since a Mac's disk does not tell the cases apart.
+fn set_name(text: &str) -> Result<String, &'static str> {
+    let is_allowed = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    let is_valid = text.starts_with(char::is_alphanumeric)
+        && text.len() <= 100
+        && text.chars().all(is_allowed);
+    is_valid
+        .then(|| text.to_lowercase())
+        .ok_or("it must be one short word of letters and digits, with . _ or - in it if you like")
 }

@@ -94,6 +94,8 @@ fn opening(flags: &Flags, environment: &Environment) -> Opening {
         terminal: terminal::Options {
             windows: launch.windows || (!launch.tabs && launch.open_mode == OpenMode::Window),
             reuse_panes: launch.reuse_panes,
+            is_flat: launch.no_layout,
+            server: String::new(),
             settle: launch.settle,
             unattended: false,
         },

@@ -2,7 +2,7 @@
 //! here, so that saving what was seen never changes what follows from it.
 
 use crate::model::time::{ONE_ACTION, SAME_MOMENT};
-use crate::model::{Choice, End, How, Moment, Place, Run, Source};
+use crate::model::{Choice, End, How, Moment, Run, Source};
 
 /// An older run matters only while the loss that it was part of is on offer.
 const RUNS_KEPT: usize = 6;
@@ -198,12 +198,9 @@ fn absorb(run: &mut Run, report: Run) {
     run.title = report.title.or(run.title.take());
     run.selector = report.selector.or(run.selector.take());
     run.launch = report.launch.or(run.launch.take());
-    // The agent's own marker names a pane in full, and a process's variable only by its id.
-    run.place = match (run.place.take(), report.place) {
-        (Some(Place::Pane(full)), Some(Place::Pane(id))) if full.ends_with(&id) => {
-            Some(Place::Pane(full))
-        }
-        (known, reported) => reported.or(known),
+    run.place = match (report.place, run.place.take()) {
+        (Some(reported), Some(known)) => Some(reported.completed_by(known)),
+        (reported, known) => reported.or(known),
     };
     // A hook would have seen it resumed.
     run.doubt = report.doubt.filter(|_| run.seen_by != Some(Source::Hook));

@@ -146,6 +146,11 @@ fn reason(
     match (how, run.choice, &run.doubt, run.elsewhere, member, retired) {
         (_, Some(Choice::Forgotten), ..) => Reason::Forgotten,
         (.., Some(member), None) => lost(history, how, member.loss),
+        (_, None | Some(Choice::Picked(_)), ..)
+            if history.is_due_back && !timeline.day_of_work_followed(run.until()) =>
+        {
+            Reason::Saved
+        }
         (.., Some(member), Some(reason @ (Reason::TabClosed | Reason::ExitedAlone))) => {
             unless_past(member.loss.by, reason.clone())
         }

@@ -11,11 +11,12 @@ use crate::cluster::merge::News;
 use crate::discover::live;
 use crate::ledger::{Event, Store};
 use crate::model::time::ONE_ACTION;
-use crate::model::{How, Key, Origin, Place, Run, Source};
+use crate::model::{How, Key, Origin, Run, Source};
 use crate::system::environment::Environment;
 use crate::system::files;
 use crate::system::machine::Machine;
 use crate::system::process::{Process, Status};
+use crate::terminal;
 
 const INPUT_LIMIT: u64 = 1 << 20;
 /// The agent is kept waiting no longer, whatever becomes of stdin or the disk.
@@ -60,11 +61,7 @@ pub fn record(
                 size: std::fs::metadata(&event.transcript)
                     .ok()
                     .map(|metadata| metadata.len()),
-                place: Some(
-                    environment
-                        .get("TMUX_PANE")
-                        .map_or(Place::OutsideTmux, |pane| Place::Pane(pane.into())),
-                ),
+                place: Some(terminal::place_of(environment)),
                 selector: environment.get(spec.relocation_variable).map(String::from),
                 process: process.map(|status| status.id),
                 ..Run::open(None, now).reported_by(Source::Hook)

@@ -8,6 +8,7 @@ mod names;
 pub mod prune;
 pub mod recover;
 pub mod restore;
+pub mod sets;
 pub mod setup;
 pub mod watch;
 

@@ -47,6 +47,10 @@ pub fn run(context: &Context) -> Result<Exit> {
     // An account that is not there may be on a disk that is not mounted.
     let is_spent = |(key, run): &(&Key, &Run)| {
         !needed.contains(*key)
+            && discovery
+                .saved
+                .as_ref()
+                .is_none_or(|set| set.member(key).is_none())
             && !run.is_open()
             && run
                 .account

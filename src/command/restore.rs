@@ -5,15 +5,11 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 
 use super::{Context, Exit, names};
+use crate::discover::Discovery;
+use crate::model::Session;
 use crate::open;
 
 pub fn run(context: &Context, names: &[String], directory: Option<&Path>) -> Result<Exit> {
-    let Context {
-        settings,
-        launchers,
-        ui,
-        flags,
-    } = context;
     let directory = directory.map(existing_directory).transpose()?;
     let discovery = context.discover_to_open(&[]);
     let mut sessions = names::resolve(context, &discovery, names)?;
@@ -21,6 +17,20 @@ pub fn run(context: &Context, names: &[String], directory: Option<&Path>) -> Res
         session.moved = session.details.cwd != *directory;
         session.details.cwd.clone_from(directory);
     }
+    open(context, &discovery, sessions)
+}
+
+pub(super) fn open(
+    context: &Context,
+    discovery: &Discovery,
+    sessions: Vec<Session>,
+) -> Result<Exit> {
+    let Context {
+        settings,
+        launchers,
+        ui,
+        flags,
+    } = context;
     let offers = launchers.offer(sessions);
     context.warn_of_a_silent_shell();
     if flags.json {
@@ -36,7 +46,7 @@ pub fn run(context: &Context, names: &[String], directory: Option<&Path>) -> Res
     let Some(driver) = open::choose_driver(settings, ui) else {
         return Ok(Exit::done_if(open::print(settings, launchers, ui, &offers)));
     };
-    let opened = open::launch(settings, launchers, ui, driver, &discovery, offers)?;
+    let opened = open::launch(settings, launchers, ui, driver, discovery, offers)?;
     let report = opened.report(settings);
     Ok(Exit::done_if(opened.conclude(&report, settings, ui)))
 }

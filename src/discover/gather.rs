@@ -11,10 +11,11 @@ use super::{Found, Observer, Survey, live};
 use crate::agent::{Glance, Markers, Scan};
 use crate::cli::Settings;
 use crate::cluster::merge::{self, News};
+use crate::ledger::sets::Set;
 use crate::ledger::{Event, Ledger};
 use crate::model::time::{DAY, ONE_ACTION, SAME_MOMENT, bursts};
 use crate::model::{
-    Doubt, Elsewhere, End, History, How, Moment, Origin, Place, Proof, Run, SessionId, Stored,
+    Doubt, Elsewhere, End, History, How, Moment, Origin, Proof, Run, SessionId, Stored, TMUX,
 };
 use crate::system::machine::Machine;
 
@@ -25,6 +26,8 @@ pub struct Gatherer<'a> {
     pub settings: &'a Settings,
     pub machine: &'a Machine,
     pub ledger: &'a Ledger,
+    /// That of a plain `pfr save`.
+    pub saved: Option<&'a Set>,
     pub swarm: Option<&'a Swarm>,
     pub observer: Observer,
 }
@@ -96,7 +99,9 @@ impl Gatherer<'_> {
             .get(&stored.id)
             .or(known)
             .and_then(|run| run.place.as_ref());
-        let swarm = self.swarm.filter(|_| place != Some(&Place::OutsideTmux));
+        let swarm = self
+            .swarm
+            .filter(|_| place.is_none_or(|place| place.terminal == TMUX));
         let needs_details = swarm.is_some() || self.settings.filter.projects_only;
         if let Some(glance) = (!needs_details)
             .then(|| survey.agent.glance(stored))
@@ -289,6 +294,9 @@ impl Gatherer<'_> {
         news.iter()
             .for_each(|news| merge::apply(&mut runs, news, now));
         let history = History {
+            is_due_back: self
+                .saved
+                .is_some_and(|set| set.awaits(&key, &runs, self.machine)),
             runs,
             written: stored.written,
             last_used,
@@ -406,9 +414,13 @@ impl Gatherer<'_> {
             .filter(has_gone)
             .map(|(key, _)| Event::Session(key.clone(), self.gone()))
             .collect();
+        let is_in_terminal = |run: &Run| match run.origin {
+            Some(origin) => origin == Origin::Terminal,
+            None => run.process.is_some() && run.end == End::Open(Proof::Reported),
+        };
         for (id, run) in open
             .into_iter()
-            .filter(|(id, run)| !listed.contains(id) && run.origin == Some(Origin::Terminal))
+            .filter(|(id, run)| !listed.contains(id) && is_in_terminal(run))
         {
             let run = live::with_launch(run, survey.agent, self.machine, self.settings)
                 .reported_by(self.observer.source());

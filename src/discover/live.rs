@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use crate::agent::{self, Agent, Marked, processes, variables};
 use crate::cli::Settings;
-use crate::model::{End, Launch, Place, Proof, Run, Session, SessionId};
+use crate::model::{End, Launch, Proof, Run, Session, SessionId};
 use crate::system::machine::Machine;
 use crate::system::process::Process;
+use crate::terminal;
 
 /// The open runs of an agent's sessions, by the markers of any of its accounts or by a command line.
 pub fn open_runs<'a>(
@@ -57,17 +58,18 @@ pub fn with_launch(mut run: Run, agent: &dyn Agent, machine: &Machine, settings:
         .map(|leader| leader.id);
     if let Some(process) = Process::of(status.id.pid) {
         let (spec, environment) = (agent.spec(), process.environment());
-        let pane = environment
-            .get("TMUX_PANE")
-            .map_or(Place::OutsideTmux, |pane| Place::Pane(pane.into()));
-        run.place = run.place.or(Some(pane));
+        // macOS hides the variables of some programs.
+        let are_visible = environment.get("PATH").is_some();
+        if are_visible {
+            let marked = run.place.take().unwrap_or_default();
+            run.place = Some(marked.completed_by(terminal::place_of(&environment)));
+        }
         run.selector = run
             .selector
             .or(environment.get(spec.relocation_variable).map(String::from));
         if let Some(arguments) = processes::arguments(spec, &process) {
             run.launch = Some(Launch {
-                // macOS hides those of some programs.
-                variables: environment.get("PATH").map(|_| {
+                variables: are_visible.then(|| {
                     variables::kept(
                         spec,
                         &environment,

@@ -22,6 +22,7 @@ use crate::cli::Settings;
 use crate::cluster::Evidence;
 use crate::cluster::merge::News;
 use crate::cluster::timeline::Timeline;
+use crate::ledger::sets::{self, Set};
 use crate::ledger::{Event, Ledger, Loaded, Store};
 use crate::model::time::DAY;
 use crate::model::{
@@ -54,6 +55,8 @@ pub struct Discovery<'a> {
     pub machine: Machine,
     /// With all that this discovery has added.
     pub ledger: Ledger,
+    /// That of a plain `pfr save`.
+    pub saved: Option<Set>,
     pub surveys: Vec<Survey>,
     /// What is to be judged; and in the same order, which session each is.
     pub histories: Vec<History>,
@@ -125,7 +128,12 @@ impl<'a> Begun<'a> {
             || (machine.processes(), ntm::Swarm::load(&settings.ntm)).1,
         );
         owners::leave_each_session_to_one_account(&mut surveys, &loaded.ledger);
+        let (saved, unread_set) = match sets::load(&settings.state_dir, sets::DEFAULT) {
+            Ok(set) => (set, None),
+            Err(error) => (None, Some(format!("{error:#}"))),
+        };
         let gatherer = Gatherer {
+            saved: saved.as_ref(),
             settings,
             machine: &machine,
             ledger: &loaded.ledger,
@@ -147,7 +155,7 @@ impl<'a> Begun<'a> {
                 .iter()
                 .filter(|survey| survey.is_asked_for(settings))
         };
-        let mut warnings = Vec::from_iter(loaded.warning);
+        let mut warnings = Vec::from_iter(loaded.warning.into_iter().chain(unread_set));
         warnings.extend(asked_for().flat_map(Survey::warnings));
         let absent = absent_accounts(settings, &loaded.ledger, &recent);
         let is_partial =
@@ -186,6 +194,7 @@ impl<'a> Begun<'a> {
             .unzip();
         let mut discovery = Discovery {
             prompts,
+            saved,
             settings,
             // Most runs have nothing new to say, and then need neither the lock nor a state folder.
             ledger: changed.unwrap_or(loaded.ledger),
@@ -299,6 +308,7 @@ pub fn recheck(settings: &Settings, sessions: &[&Session]) -> Vec<Run> {
         settings,
         machine: &machine,
         ledger: &ledger,
+        saved: None,
         swarm: None,
         observer: Observer::Command,
     };

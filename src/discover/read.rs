@@ -93,6 +93,8 @@ impl Found {
             launch: run.and_then(|run| run.launch.clone()),
             selector: run.and_then(|run| run.selector.clone()),
             was_idle,
+            opened_at: run.and_then(|run| run.started),
+            around: None,
             place: run.and_then(|run| run.place.clone()),
             moved: false,
         }
@@ -121,7 +123,11 @@ impl Discovery<'_> {
                 .loss
                 .filter(|_| is_dated)
                 .map(|loss| outcome.losses[loss].moment);
-            found.read(Some(history), judged.reason.clone(), lost_at)
+            let mut session = found.read(Some(history), judged.reason.clone(), lost_at);
+            if let (Reason::Saved, Some(set)) = (&judged.reason, &self.saved) {
+                session.around = set.around(&session.key());
+            }
+            session
         };
         self.annotated(chosen.map(read).collect())
     }

@@ -1,8 +1,11 @@
 //! pfr's own record of runs and of the user's choices. It outlasts the markers that the first agent
 //! to start deletes. It holds no verdict, and changes only by `Ledger::apply`.
 
+pub mod layouts;
+pub mod sets;
 mod store;
 mod version_1;
+mod versioned;
 
 use std::path::{Path, PathBuf};
 

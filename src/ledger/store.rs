@@ -1,22 +1,19 @@
 //! The ledger's file.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::versioned::{self, Unusable};
 use super::{Event, Ledger, Record, version_1};
 use crate::model::{Boot, Key, Moment};
 use crate::system::files;
 
 const VERSION: u64 = 2;
-const SIZE_LIMIT: u64 = 16 << 20;
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
 struct File<A, B, S> {
@@ -36,12 +33,6 @@ struct Entry<K, R> {
     key: K,
     #[serde(flatten)]
     record: R,
-}
-
-enum Unusable {
-    Damaged(String),
-    /// It may be whole, so it must be left as it is.
-    OutOfReach(String),
 }
 
 pub struct Store {
@@ -96,12 +87,7 @@ impl Store {
 
     /// Applies the events under the ledger's lock, and writes it only if it did change.
     pub fn apply(&self, events: &[Event], now: Moment) -> Result<()> {
-        let lock = files::append_to(&self.folder.join("ledger.lock"))?;
-        ensure!(
-            files::lock_within(&lock, LOCK_PATIENCE),
-            "could not lock the ledger"
-        );
-        let path = self.path();
+        let (_lock, path) = (versioned::lock(&self.folder)?, self.path());
         let before = match self.read() {
             Ok(ledger) => ledger,
             Err(Unusable::OutOfReach(why)) => bail!("{} {why}", path.display()),
@@ -126,17 +112,8 @@ impl Store {
     }
 
     fn read(&self) -> Result<Ledger, Unusable> {
-        match files::read(&self.path(), SIZE_LIMIT) {
-            Ok(bytes) => parse(files::without_bom(&bytes)),
-            Err(error) => match error.kind() {
-                ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(Ledger::default()),
-                ErrorKind::InvalidInput | ErrorKind::FileTooLarge => {
-                    Err(Unusable::Damaged(error.to_string()))
-                }
-                // Such as a disk that is busy, or too many open files.
-                _ => Err(Unusable::OutOfReach(format!("cannot be read: {error}"))),
-            },
-        }
+        let file = versioned::read(&self.path(), VERSION)?;
+        Ok(file.map(decode).unwrap_or_default())
     }
 
     fn path(&self) -> PathBuf {
@@ -154,23 +131,13 @@ impl Ledger {
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Ledger, Unusable> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u64,
-    }
-    let damaged = |error: serde_json::Error| Unusable::Damaged(error.to_string());
-    let Versioned { version } = serde_json::from_slice(bytes).map_err(damaged)?;
-    if version > VERSION {
-        let why = format!("is from a newer version of pfr (format {version})");
-        return Err(Unusable::OutOfReach(why));
-    }
-    type List<'a> = Option<Vec<&'a RawValue>>;
-    let file: File<List, List, Vec<&RawValue>> = serde_json::from_slice(bytes).map_err(damaged)?;
+type Records = Vec<Box<RawValue>>;
+
+fn decode(file: File<Option<Records>, Option<Records>, Records>) -> Ledger {
     let mut unreadable = file.unreadable;
     let accounts = each(file.accounts.unwrap_or_default(), &mut unreadable);
     let boots = each(file.boots.unwrap_or_default(), &mut unreadable);
-    let sessions = if version < VERSION {
+    let sessions = if file.version < VERSION {
         let old: Vec<version_1::Record> = each(file.sessions, &mut unreadable);
         old.into_iter()
             .map(|record| record.migrate(&boots))
@@ -182,18 +149,18 @@ fn parse(bytes: &[u8]) -> Result<Ledger, Unusable> {
             .map(|entry| (entry.key, entry.record))
             .collect()
     };
-    Ok(Ledger {
+    Ledger {
         accounts,
         boots,
         sessions,
         unreadable,
         unknown: file.unknown,
-    })
+    }
 }
 
 /// A bad record costs only itself.
-fn each<T: DeserializeOwned>(records: Vec<&RawValue>, unreadable: &mut Vec<Value>) -> Vec<T> {
-    let read = |record: &RawValue| {
+fn each<T: DeserializeOwned>(records: Records, unreadable: &mut Vec<Value>) -> Vec<T> {
+    let read = |record: Box<RawValue>| {
         let keep = |_: &_| unreadable.extend(serde_json::from_str(record.get()).ok());
         serde_json::from_str(record.get()).inspect_err(keep).ok()
     };

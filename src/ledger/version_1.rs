@@ -87,8 +87,8 @@ impl Record {
             launch: was_seen.then_some(launch),
             place: self
                 .pane
-                .map(Place::Pane)
-                .or(self.outside_tmux.then_some(Place::OutsideTmux)),
+                .map(|pane| Place::in_tmux(&pane))
+                .or(self.outside_tmux.then(Place::default)),
             // Version 1 kept the process of an earlier run when a later one ended unseen.
             process: self.process.filter(|_| run.is_open()),
             tab: self.tab,

@@ -31,6 +31,8 @@ pub enum Reason {
     WrittenBeforeLoss,
     InPocket(Mode),
     Picked,
+    /// By `pfr save`.
+    Saved,
     /// A saved plan has it, with this verdict and evidence.
     Planned(Verdict, Vec<String>),
 
@@ -62,7 +64,7 @@ impl Reason {
         match self {
             Running => Verdict::Running,
             Killed(_) | EndNeverReported | EndedTogether(_) | LastBeforeRestart | HungUpLast
-            | NoExitRecord | WrittenBeforeLoss | InPocket(_) | Picked => Verdict::Lost,
+            | NoExitRecord | WrittenBeforeLoss | InPocket(_) | Picked | Saved => Verdict::Lost,
             Skipped
             | StaleMarker
             | WorkWentOn

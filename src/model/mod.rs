@@ -2,6 +2,7 @@
 
 mod check;
 mod loss;
+mod place;
 mod problem;
 mod run;
 mod session;
@@ -9,10 +10,11 @@ pub mod time;
 
 pub use self::check::{Check, Health};
 pub use self::loss::{Confidence, Level, Mode, Reason, Summary, Timing, Verdict};
+pub use self::place::{Area, Group, LivePane, Pane, Place, TMUX, TabLayout};
 pub use self::problem::{Problem, Severity};
 pub use self::run::{
-    Boot, Choice, Doubt, Elsewhere, End, History, How, Launch, Place, ProcessId, Proof, Run,
-    Source, Variables,
+    Boot, Choice, Doubt, Elsewhere, End, History, How, Launch, ProcessId, Proof, Run, Source,
+    Variables, unless_damaged,
 };
 pub use self::session::{
     Account, Details, Folder, Key, Offer, Origin, Session, SessionId, Stored, is_directory_name,

@@ -3,10 +3,11 @@
 
 use std::ops::Not;
 
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Moment, Origin};
+use super::{Moment, Origin, Place};
 
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,7 @@ pub struct Run {
     /// The agent's relocation variable, to the letter: on macOS another spelling is another login.
     pub selector: Option<String>,
     pub launch: Option<Launch>,
+    #[serde(default, deserialize_with = "unless_damaged")]
     pub place: Option<Place>,
     pub process: Option<ProcessId>,
     /// The first process of its tab.
@@ -159,14 +161,6 @@ pub struct Launch {
 /// Those on the allow-list that a run had. Of a secret there is only the name.
 pub type Variables = std::collections::BTreeMap<String, Option<String>>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Place {
-    OutsideTmux,
-    /// As `session:@window.%pane`, or only `%pane`.
-    Pane(String),
-}
-
 /// Unique within one boot.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProcessId {
@@ -195,6 +189,8 @@ pub struct History {
     pub has_heartbeat: bool,
     /// The flags of this call ask for it.
     pub is_wanted: bool,
+    /// A plain `pfr save` recorded its latest run, and a restart or the end of its terminal has followed.
+    pub is_due_back: bool,
 }
 
 impl History {
@@ -288,4 +284,11 @@ impl Run {
     pub fn is_unexplained(&self) -> bool {
         self.how().is_some_and(|how| how < How::Exited)
     }
+}
+
+/// For a field that is not worth the record that it is in.
+pub fn unless_damaged<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    field: D,
+) -> Result<T, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(field)?).unwrap_or_default())
 }

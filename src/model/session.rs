@@ -3,10 +3,11 @@
 use std::fmt;
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Launch, Moment, Place, Problem, Reason, Severity, Verdict};
+use super::{Group, Launch, Moment, Place, Problem, Reason, Severity, Verdict};
 
 /// Safe as a file name and as an argument: it cannot be taken for a flag or a path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -158,9 +159,12 @@ pub struct Session {
     pub reason: Reason,
     /// When it was lost, if more than timing tells.
     pub lost_at: Option<Moment>,
-    /// These two are those of its latest run, if pfr saw that.
+    /// These three are those of its latest run, where they are known.
+    pub opened_at: Option<Moment>,
     pub launch: Option<Launch>,
     pub place: Option<Place>,
+    /// The layout around it, if a saved set brings that.
+    pub around: Option<Arc<Group>>,
     /// The account's variable as that run, or a saved plan, spelt it.
     pub selector: Option<String>,
     /// Its latest run added nothing to the transcript, which thus tells of an earlier one.

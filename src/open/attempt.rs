@@ -16,11 +16,11 @@ use serde::{Deserialize, Serialize};
 use super::command::wanted::Wanted;
 use super::shell::Shell;
 use crate::agent::Baseline;
-use crate::model::{Boot, Launch, Moment, ProcessId};
+use crate::model::{Boot, Launch, Moment, Place, ProcessId};
 use crate::system::files;
 use crate::system::machine::Machine;
 
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const SIZE_LIMIT: u64 = 4 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,6 +57,7 @@ pub struct Subject {
 pub struct Receipt {
     /// The tab's shell.
     pub tab: Option<ProcessId>,
+    pub place: Place,
     /// How often the agent has been started in it.
     pub runs: u32,
     pub stage: Stage,

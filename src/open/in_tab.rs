@@ -21,6 +21,7 @@ use crate::system::environment::Environment;
 use crate::system::machine::{Machine, Table};
 use crate::system::process::{self, Status};
 use crate::system::{child, files};
+use crate::terminal;
 
 /// How long an exited agent's tab waits to hear whether to start it again.
 const VERDICT_PATIENCE: Duration = Duration::from_secs(30);
@@ -57,6 +58,7 @@ fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()>
     let leave = |stage| {
         attempt.leave_receipt(&Receipt {
             tab,
+            place: terminal::place_of(environment),
             runs: 0,
             notes: Vec::new(),
             is_narrowed: false,

@@ -10,18 +10,10 @@ use crate::system::files;
 use crate::system::machine::Machine;
 use crate::system::process::Status;
 
-/// No agent is further from its tab's shell.
-const GENERATIONS: usize = 16;
-
 /// Returns why it was stopped. An agent in a container or on another host cannot be seen.
 pub fn stop_if_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Option<String> {
     let agent = wanted.agent();
-    let is_in_tab = |status: Status| {
-        let ancestors = std::iter::successors(Some(status), |child| machine.status(child.parent));
-        ancestors
-            .take(GENERATIONS)
-            .any(|ancestor| ancestor.id == tab)
-    };
+    let is_in_tab = |status: Status| machine.lineage(status.id.pid).any(|it| it.id == tab);
     let running = processes::running(agent.spec(), machine);
     let own = running
         .iter()

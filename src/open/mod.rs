@@ -6,6 +6,7 @@ mod follow;
 mod fresh;
 pub mod in_tab;
 mod inspect;
+pub(crate) mod layout;
 mod pacing;
 mod question;
 mod screen;
@@ -21,20 +22,22 @@ use anyhow::{Result, ensure};
 
 use self::attempt::{Attempt, Receipt, Stage, Ticket};
 use self::command::Launchers;
+use self::layout::Layout;
+use self::layout::record::{self, Clue, OnScreen};
 use self::slot::Slot;
-use self::tabs::{Label, Tabs};
+use self::tabs::Label;
 use self::workspace::Workspace;
 use crate::cli::Settings;
 use crate::cluster::merge::News;
 use crate::discover::{self, Discovery};
-use crate::model::{Boot, Choice, How, Offer, Verdict};
+use crate::model::{Boot, Choice, How, Offer, Session, Verdict};
 use crate::system::process::Status;
 use crate::system::text::{self, shell_word};
 use crate::system::{files, interrupt};
 use crate::terminal::Driver;
 use crate::ui::progress::Progress;
 use crate::ui::{self, Ui};
-use crate::verify::report::{Entry, Report};
+use crate::verify::report::{Entry, Neighbour, Report, State};
 
 struct Opener<'a> {
     settings: &'a Settings,
@@ -46,7 +49,9 @@ struct Opener<'a> {
 pub struct Opened {
     driver: &'static Driver,
     slots: Vec<Slot>,
-    attach_command: Option<String>,
+    neighbours: Vec<Neighbour>,
+    /// What the user must run to see the sessions.
+    attach_commands: Vec<String>,
     _workspace: Workspace,
     _interruptible: interrupt::Catching,
 }
@@ -65,16 +70,17 @@ pub fn choose_driver(settings: &Settings, ui: &Ui) -> Option<&'static Driver> {
 
 /// Sessions that sit in the folder of all projects come first, as in the Python pfr.
 fn order(offers: &mut [Offer], settings: &Settings) {
+    offers.sort_by_cached_key(|offer| !is_in_hub(offer, settings));
+}
+
+fn is_in_hub(session: &Session, settings: &Settings) -> bool {
     let hubs = [
         settings.home.join("projects"),
         "/data/projects".into(),
         "/dp".into(),
     ];
-    offers.sort_by_cached_key(|offer| {
-        !hubs
-            .iter()
-            .any(|hub| files::is_same(hub, Path::new(&offer.details.cwd)))
-    });
+    hubs.iter()
+        .any(|hub| files::is_same(hub, Path::new(&session.details.cwd)))
 }
 
 pub fn launch(
@@ -128,7 +134,7 @@ pub fn launch(
         count <= max,
         "refusing to open {count} sessions, more than --max {max}; pass --max {count}, or choose with --pick"
     );
-    let picked: Vec<_> = queued
+    let picked: Vec<_> = (queued.clone())
         .filter(|session| session.verdict() == Verdict::Maybe)
         .collect();
     if !picked.is_empty() {
@@ -142,23 +148,74 @@ pub fn launch(
         launchers,
         boot: machine.boot,
     };
-    let terminal = (driver.connect)(launchers.fresh_environment(), &settings.opening.terminal);
-    let mut tabs = Tabs::new(settings, terminal, workspace.attempts());
+    let mut layout = Layout::plan(
+        &Vec::from_iter(queued),
+        driver,
+        settings,
+        launchers,
+        &workspace.attempts(),
+    );
+    let order = layout.order();
+    slots.sort_by_cached_key(|slot| order.iter().position(|key| *key == slot.offer.key()));
+    let mut drivers = Vec::from_iter(layout.terminals.iter().map(|tabs| tabs.driver));
+    drivers.dedup_by_key(|driver| driver.name);
     if count > 0 {
-        let log = ui.start_log(&workspace.folder);
-        ui.say(&format!("opening {count} session(s) with {}", driver.name));
-        opener.open_helper_tabs(&mut tabs, log, &earlier, &workspace.folder, ui);
+        let log = ui.start_log(&workspace.folder).filter(|_| count > 1);
+        let names = Vec::from_iter(drivers.iter().map(|driver| driver.name));
+        ui.say(&format!(
+            "opening {count} session(s) with {}",
+            names.join(" and ")
+        ));
+        opener.open_helper_tabs(&mut layout, log, &earlier, ui);
     }
     let mut progress = Progress::new(ui, slots.len());
-    opener.drive(&mut slots, &mut tabs, &mut progress);
+    opener.drive(&mut slots, &mut layout, &mut progress);
     progress.finish();
+    let attach_commands = lead_to_the_neediest(&slots, &layout);
+    record_layout(&slots, settings);
     Ok(Opened {
-        driver,
+        driver: drivers.first().copied().unwrap_or(driver),
+        attach_commands,
         slots,
-        attach_command: tabs.terminal.attach_command(),
+        neighbours: layout.neighbours,
         _workspace: workspace,
         _interruptible: interruptible,
     })
+}
+
+fn lead_to_the_neediest(slots: &[Slot], layout: &Layout) -> Vec<String> {
+    let in_terminal = |(at, tabs): (usize, &tabs::Tabs)| {
+        let own = slots.iter().filter(|slot| slot.terminal == Some(at));
+        let neediest = own.min_by_key(|slot| {
+            (
+                slot.finding.state.min(State::Running),
+                !slot.offer.details.interrupted,
+            )
+        })?;
+        tabs.terminal.lead_to(&neediest.follower.as_ref()?.handle)
+    };
+    layout
+        .terminals
+        .iter()
+        .enumerate()
+        .filter_map(in_terminal)
+        .collect()
+}
+
+/// So that they find their places after a second loss too. The ledger has reported a full disk.
+fn record_layout(slots: &[Slot], settings: &Settings) {
+    let on_screen = |slot: &Slot| {
+        let follower = slot.follower.as_ref()?;
+        let receipt = follower.attempt.receipt()?;
+        Some(OnScreen {
+            key: slot.offer.key(),
+            opened_at: Some(follower.launched()),
+            process: receipt.tab,
+            clue: Clue::Place(receipt.place),
+        })
+    };
+    let open: Vec<_> = slots.iter().filter_map(on_screen).collect();
+    record::save(&open, &record::look(&open, settings), settings).ok();
 }
 
 impl Opened {
@@ -171,8 +228,8 @@ impl Opened {
                     .as_ref()
                     .map(|follower| follower.handle.place.clone())
                     .unwrap_or_default(),
-                open_ok: slot.was_opened,
-                verified: entry.verified && (settings.opening.verify || !slot.was_opened),
+                open_ok: slot.was_opened(),
+                verified: entry.verified && (settings.opening.verify || !slot.was_opened()),
                 ..entry
             }
         };
@@ -180,6 +237,7 @@ impl Opened {
             self.driver.name,
             settings.opening.terminal.windows,
             self.slots.iter().map(entry).collect(),
+            self.neighbours.clone(),
         )
     }
 
@@ -191,7 +249,7 @@ impl Opened {
             Ok(()) => ui.field("report", &text::short_path(&path, &settings.home)),
             Err(error) => ui.warn(&format!("{error:#}")),
         }
-        if let Some(command) = self.attach_command.as_ref().filter(|_| report.open_ok > 0) {
+        for command in &self.attach_commands {
             ui.field("attach with", command);
         }
         report.is_success() && !interrupt::is_requested()
@@ -201,36 +259,35 @@ impl Opened {
 impl Opener<'_> {
     fn open_helper_tabs(
         &self,
-        tabs: &mut Tabs,
+        layout: &mut Layout,
         log: Option<PathBuf>,
         earlier: &[(Attempt, Ticket, Receipt)],
-        workspace: &Path,
         ui: &Ui,
     ) {
         let (settings, opening) = (self.settings, &self.settings.opening);
         let quoted = |path: &Path| shell_word(&path.to_string_lossy());
-        let status = log
-            .filter(|_| opening.status_tab)
-            .map(|log| ("pfr status", format!("tail -n +1 -f {}", quoted(&log))));
-        let mail = opening
-            .agent_mail
-            .as_ref()
-            .and_then(|name| settings.environment.find(name));
         let is_open = |title: &str| {
             earlier.iter().any(|(_, ticket, receipt)| {
                 ticket.title == title && !matches!(receipt.stage, Stage::Exited { .. })
             })
         };
-        let mail = mail
-            .map(|path| ("agent mail", quoted(&path)))
-            .filter(|(title, _)| !is_open(title));
-        for (title, command) in status.into_iter().chain(mail) {
-            // No idle pane is in pfr's own folder, so a helper never takes a session's pane.
-            let label = Label {
-                title,
-                directory: workspace,
-                last_pane: None,
-            };
+        // Where every session has its own place, one more tab would be in the way.
+        let strays = layout.terminal_of_strays();
+        let status = log
+            .filter(|_| opening.status_tab && strays.is_some())
+            .map(|log| ("pfr status", format!("tail -n +1 -F {}", quoted(&log))));
+        let mail = opening
+            .agent_mail
+            .as_ref()
+            .and_then(|name| settings.environment.find(name))
+            .map(|path| ("agent mail", quoted(&path)));
+        let tabs = &mut layout.terminals[strays.unwrap_or(0)];
+        for (title, command) in status
+            .into_iter()
+            .chain(mail)
+            .filter(|(title, _)| !is_open(title))
+        {
+            let label = Label::anywhere(title, &settings.home);
             let ticket = self.ticket(title, &settings.home.to_string_lossy(), &command, None);
             if let Err(error) = tabs.open(&label, &ticket) {
                 ui.warn(&format!("could not open the {title} tab: {error:#}"));

@@ -1,19 +1,19 @@
 //! Starts sessions in order, as fast as those before them become ready, and follows them all.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Opener;
 use super::attempt::{Outcome, Subject, Ticket};
 use super::command::wanted::Wanted;
 use super::follow::Follower;
+use super::layout::Layout;
 use super::slot::Slot;
-use super::tabs::{Label, Tabs};
 use crate::agent::{self, Baseline, Reading, login};
 use crate::discover::live;
 use crate::ledger::{Event, Store};
-use crate::model::{Moment, Origin, Place, Run, Source};
+use crate::model::{Moment, Origin, Run, Source};
 use crate::system::interrupt;
+use crate::terminal::OutOfReach;
 use crate::ui::progress::Progress;
 use crate::verify::Phase;
 use crate::verify::report::{Finding, State};
@@ -21,11 +21,12 @@ use crate::verify::report::{Finding, State};
 const POLL: Duration = Duration::from_millis(20);
 
 impl Opener<'_> {
-    pub(super) fn drive(&self, slots: &mut [Slot], tabs: &mut Tabs, progress: &mut Progress) {
+    pub(super) fn drive(&self, slots: &mut [Slot], layout: &mut Layout, progress: &mut Progress) {
         let opening = &self.settings.opening;
         // A start is mostly computing, so more at once than this only slows each of them.
         let at_once =
             std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8));
+        open_shells(slots, layout);
         let mut launched = Instant::now();
         while !interrupt::is_requested() {
             let next = slots.iter().position(|slot| slot.is_queued);
@@ -37,7 +38,8 @@ impl Opener<'_> {
             };
             match next {
                 Some(next) if !opening.verify || is_stalled || may_start(slots, next, at_once) => {
-                    self.start(slots, next, tabs);
+                    self.start(slots, next, layout);
+                    open_shells(slots, layout);
                     launched = Instant::now();
                 }
                 None if !opening.verify
@@ -49,13 +51,13 @@ impl Opener<'_> {
                 _ => std::thread::sleep(POLL),
             }
             if opening.verify {
-                self.poll(slots, tabs, |slot| slot.phase() != Phase::Done);
+                self.poll(slots, layout, |slot| slot.phase() != Phase::Done);
             }
             progress.update(slots.iter().map(Slot::line));
         }
         // One that was ready may have exited while the rest came up.
         if opening.verify {
-            self.poll(slots, tabs, |slot| slot.finding.state.is_good());
+            self.poll(slots, layout, |slot| slot.finding.state.is_good());
         }
         for slot in slots {
             if let Some(follower) = slot
@@ -71,7 +73,7 @@ impl Opener<'_> {
         }
     }
 
-    fn start(&self, slots: &mut [Slot], next: usize, tabs: &mut Tabs) {
+    fn start(&self, slots: &mut [Slot], next: usize, layout: &mut Layout) {
         let (earlier, [slot, ..]) = slots.split_at_mut(next) else {
             return;
         };
@@ -118,16 +120,8 @@ impl Opener<'_> {
                 self.launchers.program(agent.spec()),
             )
         };
-        let label = Label {
-            title: session.tab_title(),
-            directory: Path::new(&session.details.cwd),
-            last_pane: match &session.place {
-                Some(Place::Pane(pane)) => Some(pane),
-                _ => None,
-            },
-        };
-        match tabs.open(&label, &ticket) {
-            Ok((attempt, handle)) => {
+        match layout.open(session.tab_title(), &ticket) {
+            Ok((attempt, handle, terminal)) => {
                 slot.finding =
                     Finding::new(State::Running, "opened, and not verified (PFR_VERIFY=0)");
                 slot.follower = Some(Follower::new(
@@ -136,20 +130,23 @@ impl Opener<'_> {
                     subject,
                     self.settings.opening.resume_dialog,
                 ));
-                slot.was_opened = true;
+                slot.terminal = Some(terminal);
             }
             Err(error) => slot.finding = Finding::new(State::NotStarted, format!("{error:#}")),
         }
     }
 
-    fn poll(&self, slots: &mut [Slot], tabs: &Tabs, is_due: impl Fn(&Slot) -> bool) {
+    fn poll(&self, slots: &mut [Slot], layout: &Layout, is_due: impl Fn(&Slot) -> bool) {
         let machine = self.settings.machine();
         for slot in slots.iter_mut().filter(|slot| is_due(slot)) {
             let Some(follower) = &mut slot.follower else {
                 continue;
             };
             let was_done = follower.phase == Phase::Done;
-            follower.poll(&slot.offer, tabs.terminal.as_ref(), &machine);
+            let terminal = slot
+                .terminal
+                .map(|at| layout.terminals[at].terminal.as_ref());
+            follower.poll(&slot.offer, terminal.unwrap_or(&OutOfReach), &machine);
             slot.finding = follower.finding.clone();
             if let Some(follower) = slot
                 .follower
@@ -176,6 +173,7 @@ impl Opener<'_> {
                 .map(|it| it.to_string_lossy().into()),
             directory: Some(session.details.cwd.clone()),
             tab: receipt.as_ref().and_then(|receipt| receipt.tab),
+            place: receipt.as_ref().map(|receipt| receipt.place.clone()),
             launch: receipt.and_then(|receipt| receipt.launch),
             size: Some(agent::of(session).refresh(&session.stored).size),
             ..Run::open(Some(follower.launched()), now).reported_by(Source::Tab)
@@ -190,9 +188,17 @@ impl Opener<'_> {
     }
 }
 
+fn open_shells(slots: &[Slot], layout: &mut Layout) {
+    layout.open_shells(|key| {
+        slots
+            .iter()
+            .any(|slot| slot.is_queued && slot.offer.key() == *key)
+    });
+}
+
 /// The first of an account starts alone, so that only one refreshes its login or starts its daemon.
 fn may_start(slots: &[Slot], next: usize, at_once: usize) -> bool {
-    let opened = || slots[..next].iter().filter(|slot| slot.was_opened);
+    let opened = || slots[..next].iter().filter(|slot| slot.was_opened());
     let same_account: Vec<_> = opened()
         .filter(|slot| slot.offer.account == slots[next].offer.account)
         .collect();

@@ -12,8 +12,8 @@ use crate::verify::report::{Finding, State};
 pub struct Slot {
     pub offer: Offer,
     pub is_queued: bool,
-    /// This run opened its tab.
-    pub was_opened: bool,
+    /// The position of the terminal in which this run has opened its tab.
+    pub terminal: Option<usize>,
     pub follower: Option<Follower>,
     pub finding: Finding,
 }
@@ -72,10 +72,14 @@ impl Slot {
         Self {
             offer,
             is_queued,
-            was_opened: false,
+            terminal: None,
             follower,
             finding,
         }
+    }
+
+    pub fn was_opened(&self) -> bool {
+        self.terminal.is_some()
     }
 
     pub fn phase(&self) -> Phase {

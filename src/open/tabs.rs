@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use crate::cli::Settings;
 use crate::open::attempt::{Attempt, Ticket};
 use crate::system::interrupt;
-use crate::terminal::{Handle, Tab, Terminal};
+use crate::terminal::{Driver, Handle, Position, Tab, Terminal};
 
 /// A terminal can report an error for a tab that it did open.
 const PATIENCE_AFTER_ERROR: Duration = Duration::from_secs(3);
@@ -17,6 +17,7 @@ const MOST_FAILURES: u32 = 3;
 
 pub struct Tabs<'a> {
     settings: &'a Settings,
+    pub driver: &'static Driver,
     pub terminal: Box<dyn Terminal>,
     attempts: PathBuf,
     opened: usize,
@@ -27,13 +28,48 @@ pub struct Tabs<'a> {
 pub struct Label<'a> {
     pub title: &'a str,
     pub directory: &'a Path,
-    pub last_pane: Option<&'a str>,
+    /// The best first. Where the terminal refuses one, the next is tried.
+    pub positions: &'a [Position<'a>],
+}
+
+impl<'a> Label<'a> {
+    pub fn anywhere(title: &'a str, directory: &'a Path) -> Self {
+        Self {
+            title,
+            directory,
+            positions: &[Position::Anywhere],
+        }
+    }
+
+    fn tab(&self, command: &'a [String], position: Position<'a>) -> Tab<'a> {
+        Tab {
+            title: self.title,
+            directory: self.directory,
+            command,
+            position,
+        }
+    }
+
+    fn open(&self, terminal: &mut dyn Terminal, command: &'a [String]) -> Result<Handle> {
+        let at = |before: Result<_>, &position| {
+            before.or_else(|_| terminal.open(&self.tab(command, position)))
+        };
+        self.positions
+            .iter()
+            .fold(Err(anyhow!("it has no position")), at)
+    }
 }
 
 impl<'a> Tabs<'a> {
-    pub fn new(settings: &'a Settings, terminal: Box<dyn Terminal>, attempts: PathBuf) -> Self {
+    pub fn new(
+        settings: &'a Settings,
+        driver: &'static Driver,
+        terminal: Box<dyn Terminal>,
+        attempts: PathBuf,
+    ) -> Self {
         Self {
             settings,
+            driver,
             terminal,
             attempts,
             opened: 0,
@@ -49,7 +85,9 @@ impl<'a> Tabs<'a> {
         if self.opened > 0 {
             std::thread::sleep(self.settings.opening.delay);
         }
-        let usual = self.try_once(label, ticket, |terminal, tab| Some(terminal.open(tab)));
+        let usual = self.try_once(label, ticket, |terminal, tab| {
+            Some(label.open(terminal, tab.command))
+        });
         let opened = usual
             .expect("every terminal has a usual way")
             .or_else(|error| {
@@ -69,6 +107,21 @@ impl<'a> Tabs<'a> {
         opened
     }
 
+    /// A login shell in the label's directory, or in the home folder if that has gone.
+    pub fn open_shell(&mut self, label: &Label, shell: &str) -> Option<Handle> {
+        let script = r#"cd "$1" 2>/dev/null || cd; exec "$0" -l"#;
+        let command = [
+            "/bin/sh",
+            "-c",
+            script,
+            shell,
+            &label.directory.to_string_lossy(),
+        ]
+        .map(String::from);
+        let is_in_order = self.failures.len() < MOST_FAILURES as usize;
+        is_in_order.then(|| label.open(self.terminal.as_mut(), &command).ok())?
+    }
+
     fn try_once(
         &mut self,
         label: &Label,
@@ -85,13 +138,10 @@ impl<'a> Tabs<'a> {
             &attempt.folder,
         ];
         let command = words.map(|word| word.to_string_lossy().into_owned());
-        let tab = Tab {
-            title: label.title,
-            directory: label.directory,
-            command: &command,
-            last_pane: label.last_pane,
-        };
-        let said = open(self.terminal.as_mut(), &tab);
+        let said = open(
+            self.terminal.as_mut(),
+            &label.tab(&command, Position::Anywhere),
+        );
         let patience = match said {
             Some(Ok(_)) => self.settings.opening.patience.max(PATIENCE_AFTER_ERROR),
             Some(Err(_)) => PATIENCE_AFTER_ERROR,

@@ -11,7 +11,7 @@ use crate::cli::Settings;
 use crate::model::Check;
 use crate::open::attempt::{Attempt, Stage};
 use crate::open::command::Launchers;
-use crate::terminal::Driver;
+use crate::terminal::{Driver, Options};
 use crate::ui::Ui;
 
 const TAB: &str = "live_tab";
@@ -37,11 +37,15 @@ fn open(
     settings: &Settings,
     launchers: &Launchers,
     ui: &Ui,
-    driver: &Driver,
+    driver: &'static Driver,
 ) -> Result<Vec<Check>> {
     let workspace = Workspace::lock(settings, std::iter::empty(), ui)?;
-    let terminal = (driver.connect)(launchers.fresh_environment(), &settings.opening.terminal);
-    let mut tabs = Tabs::new(settings, terminal, workspace.attempts());
+    let options = Options {
+        is_flat: true,
+        ..settings.opening.terminal.clone()
+    };
+    let terminal = (driver.connect)(launchers.fresh_environment(), &options);
+    let mut tabs = Tabs::new(settings, driver, terminal, workspace.attempts());
     let opener = Opener {
         settings,
         launchers,
@@ -49,13 +53,8 @@ fn open(
     };
     let home = settings.home.to_string_lossy();
     let ticket = opener.ticket("pfr doctor", &home, GREETING, None);
-    let label = Label {
-        title: "pfr doctor",
-        directory: &workspace.folder,
-        last_pane: None,
-    };
-    let (attempt, _) = tabs.open(&label, &ticket)?;
-    let attach = tabs.terminal.attach_command();
+    let (attempt, tab) = tabs.open(&Label::anywhere("pfr doctor", &settings.home), &ticket)?;
+    let attach = tabs.terminal.lead_to(&tab);
     let attach = attach.map(|command| format!("; see it with {command}"));
     let opened = format!("{} opened a tab, and pfr ran in it", driver.name);
     Ok(vec![

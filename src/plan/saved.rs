@@ -128,12 +128,12 @@ impl SavedPlan {
 }
 
 fn account(entry: &Entry, agent: &dyn Agent, settings: &Settings) -> Account {
-    let recorded = accounts::in_folder(agent, &entry.account, &settings.home);
-    // An agent pointed at a folder that is gone would set up a new account there.
-    match entry.account.is_dir() && Path::new(&entry.path).starts_with(&recorded.root) {
-        true => recorded,
-        false => accounts::holding(agent, Path::new(&entry.path), &settings.home),
-    }
+    accounts::recorded(
+        agent,
+        &entry.account,
+        Path::new(&entry.path),
+        &settings.home,
+    )
 }
 
 /// Settings come from the transcript, which has what the Python pfr's plans leave out.

@@ -69,6 +69,11 @@ impl Machine {
         self.status(process.pid).is_some_and(|it| it.id == process)
     }
 
+    /// A process, its parent, and so on as far as a terminal can be from what runs in it.
+    pub fn lineage(&self, pid: u32) -> impl Iterator<Item = Status> {
+        std::iter::successors(self.status(pid), |child| self.status(child.parent)).take(16)
+    }
+
     /// Whether the boot or the other processes are hidden, as they are in an agent's sandbox.
     /// Every session then looks dead, so nothing that is seen may be saved.
     pub fn is_blind(&self) -> bool {

@@ -6,6 +6,7 @@ pub mod files;
 pub mod interrupt;
 pub mod machine;
 pub mod process;
+pub mod repository;
 pub mod secrets;
 pub mod text;
 

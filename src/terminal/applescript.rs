@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::Consent;
-use crate::model::Check;
+use crate::model::{Check, Group, LivePane, Pane, TabLayout};
 use crate::system::child;
 use crate::system::environment::Environment;
 use crate::system::text;
@@ -28,6 +28,28 @@ impl Application {
             Ok(result) => Ok(result),
             Err(said) => bail!("{said}; {}", self.fix_for(&said)),
         }
+    }
+
+    /// `script` gives `ID DEVICE,` for each pane, which is all that it takes to find an idle one.
+    pub fn panes(&self, script: &str) -> Vec<Group> {
+        let pane = |(id, tty): (&str, &str)| Pane {
+            id: id.into(),
+            live: LivePane {
+                tty: tty.into(),
+                ..LivePane::default()
+            },
+            ..Pane::default()
+        };
+        let listing = self.run(script, &[]).unwrap_or_default();
+        let panes = listing.split(',').filter_map(|it| it.split_once(' '));
+        let tabs = vec![TabLayout {
+            panes: panes.map(pane).collect(),
+            ..TabLayout::default()
+        }];
+        vec![Group {
+            tabs,
+            ..Group::default()
+        }]
     }
 
     /// Whether the application is installed, and lets pfr drive it. `probe` opens nothing.

@@ -3,6 +3,7 @@
 mod applescript;
 mod detect;
 mod ghostty;
+pub mod idle;
 mod iterm2;
 mod kitty;
 mod program;
@@ -14,7 +15,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::model::Check;
+use crate::model::{Check, Group, Pane, Place, TMUX, TabLayout};
 use crate::system::MACOS;
 use crate::system::environment::Environment;
 use crate::system::text;
@@ -31,14 +32,45 @@ pub struct Tab<'a> {
     pub directory: &'a Path,
     /// pfr's own absolute path and at least one further word.
     pub command: &'a [String],
-    /// The pane that the session was last seen in, as `session:@window.%pane` (ids, which die
-    /// with their server) or `session:2.0` (indexes, which tmux-resurrect brings back).
-    pub last_pane: Option<&'a str>,
+    pub position: Position<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Position<'a> {
+    /// Where the terminal puts a new tab.
+    Anywhere,
+    /// A tab in the group of `beside`, or with none the first of a new group.
+    Tab {
+        group: &'a str,
+        layout: &'a TabLayout,
+        beside: Option<&'a Handle>,
+    },
+    Split(&'a Handle, Split),
+    /// The pane's shell is idle, and is replaced.
+    InPlaceOf(&'a Handle),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Split {
+    /// The new pane is below the old one, or else to its right.
+    pub is_below: bool,
+    /// Its share of the old pane.
+    pub percent: u16,
 }
 
 impl Tab<'_> {
+    /// The name that its tab had, or else its own title.
     fn plain_title(&self) -> String {
-        text::excerpt(self.title, TITLE_LENGTH)
+        let recorded = match self.position {
+            Position::Tab { layout, .. } => layout.name.as_deref(),
+            _ => None,
+        };
+        text::excerpt(recorded.unwrap_or(self.title), TITLE_LENGTH)
+    }
+
+    /// What to type at an idle shell. Ctrl-U first clears whatever was left half typed.
+    fn typed_line(&self) -> String {
+        format!("\x15 exec {}\r", self.shell_line())
     }
 
     /// For a terminal that hands its command to a shell.
@@ -61,6 +93,16 @@ impl Handle {
         Self {
             id: id.trim().into(),
             place: String::new(),
+        }
+    }
+
+    /// Of a pane that its terminal has listed.
+    pub fn of(group: &Group, tab: &TabLayout, pane: &Pane) -> Self {
+        let number = tab.number.filter(|_| group.terminal == TMUX);
+        let place = number.map(|number| text::one_line(&format!("{}:{number}", group.name)));
+        Self {
+            id: pane.id.clone(),
+            place: place.unwrap_or_default(),
         }
     }
 
@@ -93,6 +135,10 @@ fn key_bytes(keys: &[Key]) -> String {
 pub struct Options {
     pub windows: bool,
     pub reuse_panes: bool,
+    /// `--no-layout`.
+    pub is_flat: bool,
+    /// As in a `Place`; empty for the instance that pfr runs in, or the usual one.
+    pub server: String,
     /// How long a tab made by keystrokes gets to start its shell.
     pub settle: Duration,
     /// Nobody is at the keyboard to grant a permission, or to keep their hands off it.
@@ -124,8 +170,24 @@ pub trait Terminal {
         false
     }
 
-    /// What the user must run to see the opened tabs, if anything.
-    fn attach_command(&self) -> Option<String> {
+    /// Tells this instance from others of its kind, where tabs go back to the one that they were in.
+    fn server(&self) -> String {
+        String::new()
+    }
+
+    /// What is open now, where the terminal can tell.
+    fn groups(&self) -> Vec<Group> {
+        Vec::new()
+    }
+
+    /// Gives panes the titles that they had before the terminal brought them back.
+    fn restore_titles(&self, _groups: &mut [Group]) {}
+
+    /// Gives a tab whose panes are all open the exact layout that it had.
+    fn arrange(&self, _active: &Handle, _layout: &TabLayout) {}
+
+    /// Makes this the tab that the user lands on. Returns what they must run to get there, if anything.
+    fn lead_to(&self, _tab: &Handle) -> Option<String> {
         None
     }
 
@@ -135,6 +197,19 @@ pub trait Terminal {
     /// Has the system ask the user, if it must, whether this process may drive the terminal.
     fn ask_consent(&self) -> Consent {
         Consent::NotNeeded
+    }
+}
+
+/// Stands for the terminal of a tab that an earlier run opened.
+pub struct OutOfReach;
+
+impl Terminal for OutOfReach {
+    fn open(&mut self, _tab: &Tab) -> Result<Handle> {
+        anyhow::bail!("its terminal is not known")
+    }
+
+    fn checks(&self) -> Vec<Check> {
+        Vec::new()
     }
 }
 
@@ -150,6 +225,8 @@ pub struct Driver {
     pub name: &'static str,
     /// Starts nothing: the first `open` does.
     pub connect: fn(&Environment, &Options) -> Box<dyn Terminal>,
+    /// Where a process with these variables is, if it is in this terminal.
+    place: fn(&Environment) -> Option<Place>,
     /// Whether it draws on this machine's display, and so is of no use over SSH.
     graphical: bool,
     /// Whether pfr runs inside it.
@@ -161,8 +238,9 @@ pub struct Driver {
 /// A terminal passes its variables on to those started inside it, so the innermost comes first.
 pub const DRIVERS: &[Driver] = &[
     Driver {
-        name: "tmux",
+        name: TMUX,
         connect: tmux::connect,
+        place: tmux::place,
         graphical: false,
         is_around: |environment| environment.get("TMUX").is_some(),
         is_fallback: |environment| environment.find("tmux").is_some(),
@@ -170,6 +248,7 @@ pub const DRIVERS: &[Driver] = &[
     Driver {
         name: "kitty",
         connect: kitty::connect,
+        place: kitty::place,
         graphical: true,
         is_around: kitty::is_around,
         is_fallback: |_| false,
@@ -177,15 +256,17 @@ pub const DRIVERS: &[Driver] = &[
     Driver {
         name: "wezterm",
         connect: wezterm::connect,
+        place: wezterm::place,
         graphical: true,
-        is_around: |environment| environment.get("TERM_PROGRAM") == Some("WezTerm"),
+        is_around: wezterm::is_around,
         is_fallback: |_| false,
     },
     Driver {
         name: "iterm2",
         connect: iterm2::connect,
+        place: iterm2::place,
         graphical: true,
-        is_around: |environment| environment.get("TERM_PROGRAM") == Some("iTerm.app"),
+        is_around: iterm2::is_around,
         is_fallback: |_| false,
     },
     Driver {
@@ -195,6 +276,7 @@ pub const DRIVERS: &[Driver] = &[
         } else {
             ghostty::linux::connect
         },
+        place: |_| None,
         graphical: true,
         is_around: |environment| !MACOS && ghostty::is_around(environment),
         is_fallback: |environment| !MACOS && environment.find("ghostty").is_some(),
@@ -202,6 +284,7 @@ pub const DRIVERS: &[Driver] = &[
     Driver {
         name: "ui",
         connect: ghostty::macos::connect_with_keystrokes,
+        place: |_| None,
         graphical: true,
         is_around: |environment| MACOS && ghostty::is_around(environment),
         is_fallback: |environment| MACOS && ghostty::macos::is_installed(environment),
@@ -209,6 +292,7 @@ pub const DRIVERS: &[Driver] = &[
     Driver {
         name: "api",
         connect: ghostty::macos::connect,
+        place: |_| None,
         graphical: true,
         is_around: |_| false,
         is_fallback: |_| false,
@@ -219,4 +303,14 @@ pub fn named(name: &str) -> Option<&'static Driver> {
     DRIVERS
         .iter()
         .find(|driver| driver.name.eq_ignore_ascii_case(name))
+}
+
+pub fn place_of(environment: &Environment) -> Place {
+    let mut places = DRIVERS.iter().filter_map(|it| (it.place)(environment));
+    places.next().unwrap_or_default()
+}
+
+/// tmux, if it is installed. Its sessions go back to it from within any other terminal.
+pub fn multiplexer(environment: &Environment) -> Option<&'static Driver> {
+    named(TMUX).filter(|tmux| (tmux.is_fallback)(environment))
 }

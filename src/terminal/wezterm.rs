@@ -1,30 +1,92 @@
 //! WezTerm, through `wezterm cli`.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use super::program::Program;
-use super::{Handle, Key, Options, Tab, Terminal, key_bytes};
-use crate::model::Check;
+use super::{Handle, Key, Options, Position, Tab, Terminal, key_bytes};
+use crate::model::{self, Area, Check, Group, LivePane, Place, TabLayout};
 use crate::system::environment::Environment;
+
+const SOCKET: &str = "WEZTERM_UNIX_SOCKET";
 
 struct WezTerm {
     program: Program,
     windows: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Pane {
     window_id: u64,
+    tab_id: u64,
     pane_id: u64,
     workspace: String,
+    tab_title: String,
+    title: String,
+    /// A `file://` URL.
+    cwd: String,
+    tty_name: Option<String>,
+    left_col: u16,
+    top_row: u16,
+    size: Size,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Size {
+    cols: u16,
+    rows: u16,
 }
 
 pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal> {
+    let mut environment = environment.clone();
+    if !options.server.is_empty() {
+        environment.set(SOCKET, &options.server);
+    }
     Box::new(WezTerm {
-        program: Program::new("wezterm", environment),
+        program: Program::new("wezterm", &environment),
         windows: options.windows,
     })
+}
+
+pub fn is_around(environment: &Environment) -> bool {
+    environment.get("TERM_PROGRAM") == Some("WezTerm")
+}
+
+pub fn place(environment: &Environment) -> Option<Place> {
+    Some(Place {
+        terminal: is_around(environment).then(|| "wezterm".into())?,
+        server: environment.get(SOCKET)?.into(),
+        pane: environment.get("WEZTERM_PANE")?.into(),
+        ..Place::default()
+    })
+}
+
+impl From<&Pane> for model::Pane {
+    fn from(pane: &Pane) -> Self {
+        let path = pane
+            .cwd
+            .strip_prefix("file://")
+            .and_then(|rest| Some(&rest[rest.find('/')?..]));
+        Self {
+            id: pane.pane_id.to_string(),
+            directory: percent_decode_str(path.unwrap_or_default())
+                .decode_utf8_lossy()
+                .into(),
+            area: Area {
+                start: [pane.left_col, pane.top_row],
+                size: [pane.size.cols, pane.size.rows],
+            },
+            live: LivePane {
+                tty: pane.tty_name.clone().unwrap_or_default(),
+                title: pane.title.clone(),
+                ..LivePane::default()
+            },
+            ..Self::default()
+        }
+    }
 }
 
 impl WezTerm {
@@ -45,10 +107,17 @@ impl WezTerm {
         panes.min_by_key(|pane| Some(pane.pane_id) != own)
     }
 
+    fn type_into(&self, tab: &Handle, text: &str) -> bool {
+        tab.known_id().is_some_and(|pane| {
+            let line = cli_line(&["send-text", "--pane-id", pane, "--no-paste"]);
+            self.program.feed(&line, text)
+        })
+    }
+
     fn start_with(&mut self, command: &[&str]) -> Result<Handle> {
         // If these are set, they name a WezTerm that has died.
         let environment = self.program.environment.clone();
-        self.program.environment = environment.without(["WEZTERM_UNIX_SOCKET", "WEZTERM_PANE"]);
+        self.program.environment = environment.without([SOCKET, "WEZTERM_PANE"]);
         let line = [&["start", "--"], command].concat();
         self.program.start(&line, || match &self.panes()[..] {
             [] => None,
@@ -62,18 +131,50 @@ impl WezTerm {
 impl Terminal for WezTerm {
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
         let command: Vec<_> = tab.command.iter().map(String::as_str).collect();
-        let handle = match self.own_pane() {
-            None => self.start_with(&command)?,
-            Some(own) => {
-                let window = format!("--window-id={}", own.window_id);
-                // A new window goes to the default workspace, which need not be the one on screen.
-                let workspace = format!("--workspace={}", own.workspace);
-                let spawn: &[&str] = match self.windows {
-                    true => &["spawn", "--new-window", &workspace, "--"],
-                    false => &["spawn", &window, "--"],
-                };
-                Handle::with_id(&self.cli(&[spawn, &command].concat())?)
+        let id = |pane: &Handle| {
+            pane.known_id()
+                .map(|id| format!("--pane-id={id}"))
+                .context("its pane has no id")
+        };
+        let create = |verb: &[&str]| {
+            Ok::<_, anyhow::Error>(Handle::with_id(
+                &self.cli(&[verb, &["--"], &command].concat())?,
+            ))
+        };
+        let handle = match (tab.position, self.own_pane()) {
+            (_, None) => self.start_with(&command)?,
+            (Position::InPlaceOf(pane), _) => {
+                let is_typed = self.type_into(pane, &tab.typed_line());
+                return is_typed.then(|| pane.clone()).context("its pane has gone");
             }
+            (Position::Split(pane, split), _) => {
+                let side = if split.is_below {
+                    "--bottom"
+                } else {
+                    "--right"
+                };
+                return create(&[
+                    "split-pane",
+                    &id(pane)?,
+                    side,
+                    &format!("--percent={}", split.percent),
+                ]);
+            }
+            (
+                Position::Tab {
+                    beside: Some(pane), ..
+                },
+                _,
+            ) => create(&["spawn", &id(pane)?])?,
+            (Position::Anywhere, Some(own)) if !self.windows => {
+                create(&["spawn", &format!("--window-id={}", own.window_id)])?
+            }
+            // A new window goes to the default workspace, which need not be the one on screen.
+            (_, Some(own)) => create(&[
+                "spawn",
+                "--new-window",
+                &format!("--workspace={}", own.workspace),
+            ])?,
         };
         if let Some(pane) = handle.known_id() {
             // Releases before April 2023 cannot set titles; the tab is open all the same.
@@ -87,10 +188,30 @@ impl Terminal for WezTerm {
     }
 
     fn send(&self, tab: &Handle, keys: &[Key]) -> bool {
-        tab.known_id().is_some_and(|pane| {
-            let line = cli_line(&["send-text", "--pane-id", pane, "--no-paste"]);
-            self.program.feed(&line, &key_bytes(keys))
-        })
+        self.type_into(tab, &key_bytes(keys))
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        let tab = |(number, panes): (u32, &[Pane])| TabLayout {
+            id: panes[0].tab_id.to_string(),
+            number: Some(number),
+            name: Some(panes[0].tab_title.clone()).filter(|name| !name.is_empty()),
+            panes: panes.iter().map(model::Pane::from).collect(),
+            ..TabLayout::default()
+        };
+        let group = |panes: &[Pane]| Group {
+            name: panes[0].window_id.to_string(),
+            tabs: (0..)
+                .zip(panes.chunk_by(|a, b| a.tab_id == b.tab_id))
+                .map(tab)
+                .collect(),
+            ..Group::default()
+        };
+        let panes = self.panes();
+        panes
+            .chunk_by(|a, b| a.window_id == b.window_id)
+            .map(group)
+            .collect()
     }
 
     fn checks(&self) -> Vec<Check> {

@@ -98,7 +98,7 @@ impl Ui {
         }
     }
 
-    /// Starts this run's log, with all that has been said so far.
+    /// Starts this run's log, with all that has been said so far. Returns a name that every run's log takes in turn.
     pub fn start_log(&self, folder: &Path) -> Option<PathBuf> {
         let stamp = chrono::Local::now().format("%Y%m%d_%H%M%S");
         let path = folder.join(format!("run-{stamp}-{}.log", std::process::id()));
@@ -109,7 +109,9 @@ impl Ui {
         }
         *log = Log::File(file);
         files::keep_last(folder, "run-", LOGS_KEPT);
-        Some(path)
+        let latest = folder.join("latest.log");
+        std::fs::remove_file(&latest).ok();
+        Some(std::fs::hard_link(&path, &latest).map_or(path, |()| latest))
     }
 
     /// The width to fit, if there is one.

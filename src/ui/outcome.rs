@@ -55,6 +55,19 @@ pub fn show(ui: &Ui, report: &Report, home: &Path) {
             }
         }
     }
+    for pane in &report.neighbours {
+        let (program, folder) = (
+            text::excerpt(&pane.program, 40),
+            text::short_path(Path::new(&pane.cwd), home),
+        );
+        let tab = format!("tab {}  ", pane.tab);
+        let line = format!(
+            "· {:15} it ran {program}  {}{folder}",
+            "shell",
+            if pane.tab.is_empty() { "" } else { &tab }
+        );
+        ui.line(&style(clip(&line, width)).for_stderr().dim().to_string());
+    }
     ui.line("");
     ui.say(&format!(
         "verified: {}/{}",

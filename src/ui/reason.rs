@@ -39,6 +39,7 @@ fn words(reason: &Reason) -> String {
         Reason::InPocket(Mode::PreBoot) => "last written shortly before the boot",
         Reason::InPocket(_) => "last written at about the same time as the others",
         Reason::Picked => "was asked for, and has not come back",
+        Reason::Saved => "was open at pfr save",
         Reason::Planned(..) => "is in the plan",
         Reason::Skipped => "was left unticked in the picker",
         Reason::StaleMarker => "its marker is from an earlier loss",

@@ -89,6 +89,14 @@ impl Entry {
     }
 }
 
+/// A pane that came back as a shell, and what had run in it.
+#[derive(Clone, Serialize)]
+pub struct Neighbour {
+    pub tab: String,
+    pub cwd: String,
+    pub program: String,
+}
+
 #[derive(Serialize)]
 pub struct Report {
     schema_version: u32,
@@ -101,10 +109,16 @@ pub struct Report {
     pub verified: usize,
     unverified: Vec<SessionId>,
     pub sessions: Vec<Entry>,
+    pub neighbours: Vec<Neighbour>,
 }
 
 impl Report {
-    pub fn new(driver: &'static str, windows: bool, sessions: Vec<Entry>) -> Self {
+    pub fn new(
+        driver: &'static str,
+        windows: bool,
+        sessions: Vec<Entry>,
+        neighbours: Vec<Neighbour>,
+    ) -> Self {
         let count = |test: fn(&Entry) -> bool| sessions.iter().filter(|entry| test(entry)).count();
         let unverified = sessions.iter().filter(|entry| !entry.verified);
         Self {
@@ -120,6 +134,7 @@ impl Report {
             verified: count(|entry| entry.verified),
             unverified: unverified.map(|entry| entry.session_id.clone()).collect(),
             sessions,
+            neighbours,
         }
     }
 

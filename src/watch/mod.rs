@@ -2,6 +2,7 @@
 
 mod consent;
 mod journal;
+mod layout;
 pub mod notify;
 mod pulse;
 mod revive;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use self::journal::Journal;
+use self::layout::Recorder;
 use self::notify::Announced;
 use self::pulse::Pulse;
 use self::revive::Reviver;
@@ -23,6 +25,7 @@ use crate::cli::Settings;
 use crate::cluster::{self, Outcome};
 use crate::discover::{self, Discovery, Observer};
 use crate::model::{Check, Key, Moment, Session};
+use crate::open::layout::record;
 use crate::system::{files, interrupt};
 
 const TICK: Duration = Duration::from_secs(2);
@@ -57,6 +60,9 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
         let outcome = cluster::judge(&discovery.evidence());
         alive_at = Some(discovery.machine.now);
 
+        let mut recorder = Recorder::new(record::on_screen(&discovery, &outcome));
+        recorder.record_if_due(settings, &mut journal);
+
         let is_paused = pause_file(settings).exists();
         if let Some(reviver) = reviver.as_mut().filter(|_| !discovery.is_blind) {
             reviver.observe(&discovery, is_paused, &journal);
@@ -83,6 +89,7 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
                 break;
             }
             alive_at = Some(now);
+            recorder.record_if_due(settings, &mut journal);
             if identity(&settings.program).is_some_and(|now| Some(now) != program) {
                 journal.note_once("pfr has been replaced; restarting");
                 let error = std::process::Command::new(&settings.program)

@@ -13,8 +13,9 @@ use crate::discover::{Discovery, Found};
 use crate::model::{Choice, History, How, Key, Moment, Reason, Run, Session};
 use crate::open;
 use crate::open::command::Launchers;
-use crate::system::{MACOS, child, process};
+use crate::system::{MACOS, child, process, text};
 use crate::ui::Ui;
+use crate::verify::report::Report;
 
 const MOST_DEATHS: usize = 3;
 const MEMORY: Duration = Duration::from_secs(600);
@@ -131,16 +132,38 @@ impl Reviver {
                 discovery,
                 launchers.offer(sessions),
             );
-            journal.note(&match opened
-                .map(|opened| (opened.report(&settings), opened))
-                .map(|(report, opened)| opened.conclude(&report, &settings, &ui))
-            {
-                Ok(true) => "revived, and verified".into(),
-                Ok(false) => "not verified: see last-report.json".into(),
-                Err(error) => format!("could not revive: {error:#}"),
-            });
+            match opened.map(|opened| (opened.report(&settings), opened)) {
+                Ok((report, opened)) => {
+                    journal.note(match opened.conclude(&report, &settings, &ui) {
+                        true => "revived, and verified",
+                        false => "not verified: see last-report.json",
+                    });
+                    announce(&report, &settings, journal);
+                }
+                Err(error) => journal.note(&format!("could not revive: {error:#}")),
+            }
         }
         !due.is_empty()
+    }
+}
+
+/// Else the user might resume it by hand too, and have it open twice.
+fn announce(report: &Report, settings: &Settings, journal: &Journal) {
+    for entry in report.sessions.iter().filter(|entry| entry.open_ok) {
+        let folder = text::short_path(Path::new(&entry.cwd), &settings.home);
+        let tab = if entry.tab.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", entry.tab)
+        };
+        let body = format!(
+            "Reopened{tab}: the {} session that crashed in {folder}. It is {}.",
+            entry.provider,
+            entry.state.name()
+        );
+        if let Err(error) = notify::send(settings, &body) {
+            journal.note(&format!("could not notify: {error:#}"));
+        }
     }
 }
 

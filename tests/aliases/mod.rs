@@ -99,6 +99,8 @@ fn wanted(case: &Case, is_bypass: bool) -> Wanted {
     let launch =
         |seen: &Vec<Used>| -> Launch { Given::parse(agent.spec().flags, &words(seen)).launch() };
     let session = Session {
+        around: None,
+        opened_at: None,
         provider: case.provider,
         account: accounts::in_folder(
             agent,

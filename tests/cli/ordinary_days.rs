@@ -122,7 +122,11 @@ fn a_thread_whose_lock_had_gone_before_the_terminal_died_was_not_lost_with_it() 
     let died = now() - MINUTE;
     let quit = env.codex("done").at(died - 20.0).quit();
     // Its daemon has let it finish a turn since.
-    let held = env.codex("app").at(died + 5.0).killed();
+    let held = env.codex("app").at(died + 2.0).killed();
+    set_mtime(
+        &env.home.join(".codex/tui-thread-reference-capabilities"),
+        died - 1.0,
+    );
     let exited = env.signalled_together::<3>(died);
     env.discover("")
         .offers(exited.iter().chain([&held]))

@@ -5,6 +5,7 @@ pub mod harness;
 mod access;
 mod choosing;
 mod dialogs;
+mod layout;
 mod losses;
 #[cfg(feature = "simulated-macos")]
 mod macos;

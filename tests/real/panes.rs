@@ -18,8 +18,27 @@ fn open_idle_panes(machine: &Machine) -> Vec<Tab<'_>> {
     panes
 }
 
-fn write_transcript(machine: &Machine, session: usize, id: &str) {
-    let dir = machine.project(&project(session));
+pub fn with_stand_in() -> Machine {
+    let machine = Machine::with(&[]);
+    machine.install("claude", "build/examples/stand-in");
+    machine.set("STAND_IN_FOLDER", machine.home().to_str().unwrap());
+    machine
+}
+
+/// Has `enter` type the line that starts a session, and returns its id once that is ready.
+pub fn start_stand_in(machine: &Machine, project: &str, enter: impl Fn(&str)) -> String {
+    let id = uuid::Uuid::new_v4().to_string();
+    write_transcript(machine, project, &id);
+    enter(&format!("STAND_IN_SESSIONS={id} claude"));
+    let is_its = |line: &str| line.contains(&id) && line.contains(r#""ready""#);
+    wait_until("it is ready", || {
+        machine.read("events.jsonl").lines().any(is_its)
+    });
+    id
+}
+
+fn write_transcript(machine: &Machine, project: &str, id: &str) {
+    let dir = machine.project(project);
     let record = |role: &str| {
         json!({
             "type": role,
@@ -27,7 +46,7 @@ fn write_transcript(machine: &Machine, session: usize, id: &str) {
             "cwd": dir,
             "entrypoint": "cli",
             "timestamp": chrono::Utc::now(),
-            "message": {"role": role, "content": format!("task {session}"), "stop_reason": "end_turn"},
+            "message": {"role": role, "content": format!("task {id}"), "stop_reason": "end_turn"},
         })
     };
     let folder = dir
@@ -40,13 +59,11 @@ fn write_transcript(machine: &Machine, session: usize, id: &str) {
 
 #[test]
 fn sixty_sessions_return_to_sixty_panes() {
-    let machine = Machine::with(&[]);
-    machine.install("claude", "build/examples/stand-in");
-    machine.set("STAND_IN_FOLDER", machine.home().to_str().unwrap());
+    let machine = with_stand_in();
     let ids = [(); SESSIONS].map(|()| uuid::Uuid::new_v4().to_string());
     let panes = open_idle_panes(&machine);
     for (session, (id, pane)) in ids.iter().zip(&panes).enumerate() {
-        write_transcript(&machine, session, id);
+        write_transcript(&machine, &project(session), id);
         pane.enter(&format!("STAND_IN_SESSIONS={id} claude"));
     }
     panes.iter().for_each(|pane| pane.wait_for("Claude Code"));

@@ -25,7 +25,11 @@ fn connect(m: &Machine, driver: &str, (name, value): (&str, &str)) -> Box<dyn Te
     let home = m.home().display().to_string();
     let variables = [("PATH", "/usr/bin:/bin"), ("HOME", &home), (name, value)];
     let connect = terminal::named(driver).unwrap().connect;
-    connect(&Environment::from_iter(variables), &Options::default())
+    let options = Options {
+        is_flat: true,
+        ..Options::default()
+    };
+    connect(&Environment::from_iter(variables), &options)
 }
 
 /// Opens a tab for each title, from an awkward path, and reads and types into the last.
@@ -39,7 +43,7 @@ fn open_read_and_type(m: &Machine, terminal: &mut dyn Terminal) -> Handle {
             title,
             directory: &directory,
             command: &command,
-            last_pane: None,
+            position: terminal::Position::Anywhere,
         };
         terminal.open(&tab).unwrap()
     });
@@ -155,16 +159,18 @@ pub(crate) fn start_kitty(m: &Machine) -> String {
     socket
 }
 
+pub(crate) fn ask_kitty(m: &Machine, socket: &str, words: &[&str]) -> String {
+    let answer = m.run(&[&["kitty", "@", "--to", socket], words].concat());
+    answer.exits(0).stdout.trim().into()
+}
+
 #[test]
 fn kitty_takes_titles_and_paths_as_text() {
     let m = Machine::with(&[]);
     let socket = start_kitty(&m);
     open_read_and_type(&m, &mut *connect(&m, "kitty", ("KITTY_LISTEN_ON", &socket)));
 
-    let listing = m
-        .run(&["kitty", "@", "--to", &socket, "ls"])
-        .exits(0)
-        .stdout;
+    let listing = ask_kitty(&m, &socket, &["ls"]);
     let listing: Value = serde_json::from_str(&listing).unwrap();
     let tabs = listing[0]["tabs"].as_array().unwrap();
     assert_eq!(
@@ -191,7 +197,7 @@ fn a_kitty_without_remote_control_gets_its_sessions_back_in_a_new_kitty() {
         "kitty",
         "sh",
         "-c",
-        "pfr -y >~/pfr.log 2>&1; echo $? >~/status",
+        "pfr -y --no-layout >~/pfr.log 2>&1; echo $? >~/status",
     ])
     .exits(0);
 

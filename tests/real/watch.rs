@@ -41,8 +41,6 @@ fn a_killed_agent_is_revived_once_and_one_that_was_quit_is_not() {
     machine
         .run(&["kill", "-KILL", agent.stdout.trim()])
         .exits(0);
-    wait_until("the shell is back", || tab.program() == "bash");
-    tab.enter("clear");
     wait_until("it is revived", || {
         !machine
             .processes(&format!("^claude .*{}", killed.id))
@@ -50,6 +48,7 @@ fn a_killed_agent_is_revived_once_and_one_that_was_quit_is_not() {
     });
 
     killed.assert_back();
+    assert_eq!(killed.tab().pane, tab.pane);
     thread::sleep(TIME_TO_ACT);
     let running = machine.processes("^claude");
     assert_eq!(running.len(), 1, "{running:?}");

@@ -112,10 +112,7 @@ fn read(path: &Path, machine: &Machine) -> Option<Entry> {
         directory: Some(wire.cwd.text()).filter(|cwd| cwd.starts_with('/')),
         origin: tells_origin.then(|| origin(wire.entrypoint.word(), wire.kind.word())),
         title: (wire.name_source.word() == "user").then(|| jsonl::excerpt(&wire.name.text())),
-        place: Some(match wire.tmux.text() {
-            pane if pane.is_empty() => Place::OutsideTmux,
-            pane => Place::Pane(pane),
-        }),
+        place: Some(Place::in_tmux(&wire.tmux.text())),
         ..run
     };
     let readiness = match (wire.status.word(), wire.waiting_for.word()) {

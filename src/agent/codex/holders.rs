@@ -90,10 +90,25 @@ impl<'a> Holders<'a> {
         let is_first = |tui: &Running, attached| {
             is_older(tui, attached) && started(tui) > Some(attached - ONE_ACTION)
         };
+        // Each TUI that started before it already had a thread, and none started until it had its own.
+        let starts = Vec::from_iter(clients.iter().map(|tui| started(tui)));
+        let attachments = Vec::from_iter(unclaimed.iter().map(|(_, attached)| *attached));
+        let is_in_turn = |tui: &Running, attached: Moment| {
+            let before = |time| attachments.iter().filter(|&&it| Some(it) < time).count();
+            let older = |time| starts.iter().filter(|&&it| it < time).count();
+            let (start, end) = (started(tui), Some(attached));
+            is_first(tui, attached)
+                && before(start) >= older(start)
+                && (before(end), older(end)) == (before(start), older(start) + 1)
+        };
         // With whether it is firm enough to take that TUI's flags for the thread's.
         type Tie<'a> = &'a dyn Fn(&Running, &SessionId, Moment) -> bool;
-        let ties: [(Tie, bool); 5] = [
+        let ties: [(Tie, bool); 6] = [
             (&|tui, id, _| names(tui, id), true),
+            (
+                &|tui, id, attached| is_in_turn(tui, attached) && is_there(tui, id) == Some(true),
+                true,
+            ),
             (
                 &|tui, id, attached| is_first(tui, attached) && is_there(tui, id) == Some(true),
                 true,

@@ -20,7 +20,7 @@ use crate::agent::{self, AGENTS, Reading, Spec, accounts};
 use crate::cli::Settings;
 use crate::model::{Offer, Problem, Reason, Session, Severity};
 use crate::system::environment::Environment;
-use crate::system::{files, text};
+use crate::system::{repository, text};
 
 /// Asks the login shell at most once, and only when told to.
 pub struct Launchers<'a> {
@@ -321,18 +321,11 @@ fn obstacle(session: &Session, home: &Path) -> Option<Problem> {
 
 fn other_branch(session: &Session) -> Option<Problem> {
     let before = Some(&session.details.branch).filter(|branch| !branch.is_empty())?;
-    let read = |path: &Path| files::read_text(path, 4096).ok();
-    let git = Path::new(&session.details.cwd)
-        .ancestors()
-        .map(|folder| folder.join(".git"))
-        .find(|git| git.exists())?;
-    // In a worktree it is a file that names the folder.
-    let named =
-        read(&git).and_then(|text| Some(git.with_file_name(text.trim().strip_prefix("gitdir: ")?)));
-    let head = read(&named.unwrap_or(git).join("HEAD"))?;
-    let now = head.trim().strip_prefix("ref: refs/heads/")?;
-    (now != before && now != ".invalid")
-        .then(|| Problem::warning(format!("its checkout is now on {}", text::one_line(now))))
+    let now = repository::branch(Path::new(&session.details.cwd)).filter(|now| now != before)?;
+    Some(Problem::warning(format!(
+        "its checkout is now on {}",
+        text::one_line(&now)
+    )))
 }
 
 #[cfg(test)]

@@ -4,17 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::model::Check;
+use crate::model::{Check, Group};
 use crate::system::environment::Environment;
 use crate::system::text;
 use crate::terminal::applescript::Application;
-use crate::terminal::{Consent, Handle, Key, Options, Tab, Terminal};
+use crate::terminal::{Consent, Handle, Key, Options, Position, Tab, Terminal};
 
 const OPEN: &str = include_str!("open.applescript");
 const KEYSTROKES: &str = include_str!("keystrokes.applescript");
 const TERMINALS: &str = include_str!("terminals.applescript");
 const TITLE: &str = include_str!("title.applescript");
 const SEND: &str = include_str!("send.applescript");
+const PANES: &str = include_str!("panes.applescript");
+const TYPE: &str = include_str!("type.applescript");
 const VERSION: &str = include_str!("version.applescript");
 const PROBE: &str = include_str!("probe.applescript");
 
@@ -104,6 +106,13 @@ impl Ghostty {
 impl Terminal for Ghostty {
     /// Ghostty gives the command to bash, whatever the user's shell is.
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
+        if let Position::InPlaceOf(pane) = tab.position {
+            let line = format!(" exec {}", tab.shell_line());
+            return self
+                .application
+                .tell(TYPE, &[&pane.id, &line])
+                .map(|_| pane.clone());
+        }
         let before = self.known.take().map_or_else(|| self.terminals(), Ok)?;
         let line = text::shell_command(&super::protected(tab.command));
         let arguments = [self.options.kind(), &line, &tab.plain_title()];
@@ -157,6 +166,10 @@ impl Terminal for Ghostty {
             Key::Escape => "escape",
         }));
         self.application.tell(SEND, &arguments).is_ok()
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        self.application.panes(PANES)
     }
 
     fn checks(&self) -> Vec<Check> {

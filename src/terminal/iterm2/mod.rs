@@ -5,12 +5,14 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::applescript::Application;
-use super::{Consent, Handle, Key, Options, Tab, Terminal, key_bytes};
-use crate::model::Check;
+use super::{Consent, Handle, Key, Options, Position, Tab, Terminal, key_bytes};
+use crate::model::{Check, Group, Place};
 use crate::system::environment::Environment;
 
 const OPEN: &str = include_str!("open.applescript");
 const SESSION: &str = include_str!("session.applescript");
+const BESIDE: &str = include_str!("beside.applescript");
+const PANES: &str = include_str!("panes.applescript");
 const VERSION: &str = include_str!("version.applescript");
 const PROBE: &str = include_str!("probe.applescript");
 
@@ -27,6 +29,23 @@ pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal
             fixes: &[],
         },
         options: options.clone(),
+    })
+}
+
+pub fn is_around(environment: &Environment) -> bool {
+    environment.get("TERM_PROGRAM") == Some("iTerm.app")
+}
+
+/// As `w0t1p2:GUID`: the window and tab that it was started in, and its id. Nothing need be asked.
+pub fn place(environment: &Environment) -> Option<Place> {
+    let (position, id) = environment.get("ITERM_SESSION_ID")?.split_once(':')?;
+    let (window, rest) = position.split_once('t')?;
+    Some(Place {
+        terminal: is_around(environment).then(|| "iterm2".into())?,
+        group: window.into(),
+        tab: rest.split_once('p')?.0.into(),
+        pane: id.into(),
+        ..Place::default()
     })
 }
 
@@ -54,8 +73,33 @@ impl Terminal for ITerm2 {
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
         // iTerm2 evaluates `\(…)` in a session's name.
         let title = tab.plain_title().replace("\\(", "\\ (");
-        let arguments = [self.options.kind(), &self.command_line(tab)?, &title];
-        Ok(Handle::with_id(&self.application.tell(OPEN, &arguments)?))
+        let open = |script, how: &[&str]| {
+            let id = self
+                .application
+                .tell(script, &[how, &[&self.command_line(tab)?, &title]].concat())?;
+            Ok(Handle::with_id(&id))
+        };
+        match tab.position {
+            Position::Anywhere => open(OPEN, &[self.options.kind()]),
+            Position::Tab { beside: None, .. } => open(OPEN, &["window"]),
+            Position::Tab {
+                beside: Some(pane), ..
+            } => open(BESIDE, &[&pane.id, "tab"]),
+            Position::Split(pane, split) => open(
+                BESIDE,
+                &[&pane.id, if split.is_below { "below" } else { "right" }],
+            ),
+            Position::InPlaceOf(pane) => {
+                let typed = self
+                    .application
+                    .tell(SESSION, &[&pane.id, &tab.typed_line()]);
+                typed.map(|_| pane.clone())
+            }
+        }
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        self.application.panes(PANES)
     }
 
     fn screen(&self, tab: &Handle) -> Option<String> {

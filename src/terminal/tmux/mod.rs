@@ -1,42 +1,74 @@
-//! tmux: a window for each tab, in the current session or else in one named `pfr`.
+//! tmux. Its sessions are groups, and its windows are tabs.
 
-mod idle_pane;
+mod listing;
+mod resurrect;
+mod socket;
 
 use anyhow::{Context, Result};
 
+use self::socket::Socket;
 use super::program::Program;
-use super::{Handle, Key, Options, Tab, Terminal};
-use crate::model::Check;
+use super::{Handle, Key, Options, Position, Tab, Terminal};
+use crate::model::{Check, Group, Place, TabLayout};
 use crate::system::environment::Environment;
 use crate::system::text;
 
 const OWN_SESSION: &str = "pfr";
-const NEW_WINDOW: &str = "#{pane_id} #{session_name}:#{window_index}";
+const NEW_PANE: &str = "#{pane_id} #{session_name}:#{window_index}";
+/// At the detached default of 80 by 24 an agent's dialogs do not fit.
+const ROOMY: [u16; 2] = [200, 50];
+/// Several names must fit into one status line.
+const NAME_WIDTH: usize = 16;
 
 struct Tmux {
     program: Program,
-    reuse_panes: bool,
-    /// The id of the session that pfr runs in. `TMUX` alone does not tell: it outlives its server.
-    current_session: Option<String>,
-    opened: Vec<Handle>,
+    socket: Socket,
+    /// The server is that of `TMUX`, or the default where that is not set.
+    is_own: bool,
+    is_flat: bool,
+    /// The sessions that this run has made.
+    made: Vec<String>,
 }
 
 pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal> {
+    let socket = Socket::new(&options.server, environment);
+    let is_own = socket == Socket::new("", environment);
+    let of_another_server = ["TMUX", "TMUX_PANE"].into_iter().filter(|_| !is_own);
     Box::new(Tmux {
-        program: Program::new("tmux", environment),
-        reuse_panes: options.reuse_panes,
-        current_session: None,
-        opened: Vec::new(),
+        program: Program::new("tmux", &environment.clone().without(of_another_server)),
+        socket,
+        is_own,
+        is_flat: options.is_flat,
+        made: Vec::new(),
+    })
+}
+
+pub fn place(environment: &Environment) -> Option<Place> {
+    Some(Place {
+        server: socket::of_own_server(environment)
+            .unwrap_or_default()
+            .into(),
+        ..Place::in_tmux(environment.get("TMUX_PANE")?)
     })
 }
 
 impl Tmux {
     fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let arguments: Vec<_> = arguments.iter().map(|it| one_argument(it)).collect();
+        let mut words = if self.is_own {
+            Vec::new()
+        } else {
+            self.socket.flags()
+        };
+        words.extend(arguments.iter().map(|it| one_argument(it)));
         // Without -u and a UTF-8 locale, tmux prints `_` for tabs and for all that is not ASCII.
         let mut line = vec!["-u"];
-        line.extend(arguments.iter().map(String::as_str));
+        line.extend(words.iter().map(String::as_str));
         self.program.ask(&line)
+    }
+
+    fn show(&self, pane: &str, format: &str) -> Result<String> {
+        let answer = self.ask(&["display-message", "-p", "-t", pane, format])?;
+        Ok(answer.trim().into())
     }
 
     /// tmux executes a command of two or more words itself, without a shell.
@@ -46,48 +78,189 @@ impl Tmux {
         self.ask(&line)
     }
 
-    fn find_current_session(&self) -> Option<String> {
-        self.program.environment.get("TMUX")?;
-        let id = self.ask(&["display-message", "-p", "#{session_id}"]).ok()?;
-        Some(id.trim().to_owned()).filter(|id| !id.is_empty())
-    }
-
-    fn new_window(&self, tab: &Tab) -> Result<Handle> {
-        let own = format!("={OWN_SESSION}");
-        let mut sessions = self.current_session.iter().chain([&own]);
-        let session = sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok());
-        // After the last window, not in the first gap, so that the tabs stay in order.
-        let end = session.map(|session| format!("{session}:{{end}}"));
-        let mut verb = match &end {
-            Some(end) => vec!["new-window", "-a", "-t", end],
-            // At the detached default of 80x24 an agent's dialogs do not fit.
-            None => vec!["new-session", "-s", OWN_SESSION, "-x", "200", "-y", "50"],
-        };
-        let name = without_formats(&tab.plain_title());
-        verb.extend(["-d", "-n", &name, "-P", "-F", NEW_WINDOW]);
-        let answer = self.launch(&verb, tab)?;
+    fn create(&self, verb: &[&str], name: Option<&str>, tab: &Tab) -> Result<Handle> {
+        let name = name.map(|name| without_formats(&text::one_line(name)));
+        let mut line = [verb, &["-d", "-P", "-F", NEW_PANE]].concat();
+        line.extend(name.iter().flat_map(|name| ["-n", name]));
+        let answer = self.launch(&line, tab)?;
         let (id, place) = answer.split_once(' ').context("tmux named no new pane")?;
         Ok(Handle {
             id: id.into(),
             place: text::one_line(place),
         })
     }
+
+    /// A session's id and name, if pfr runs in one. `TMUX` alone does not tell: it outlives its server.
+    fn current_session(&self) -> Option<(String, String)> {
+        self.program.environment.get("TMUX")?;
+        let answer = self.ask(&["display-message", "-p", "#{session_id} #{session_name}"]);
+        let (id, name) = answer.as_ref().ok()?.trim().split_once(' ')?;
+        Some((id.into(), name.into()))
+    }
+
+    fn open_anywhere(&mut self, tab: &Tab) -> Result<Handle> {
+        let (current, name) = match self.is_flat {
+            true => (self.current_session(), tab.plain_title()),
+            false => (None, short_name(tab.title)),
+        };
+        let mut sessions = current
+            .map(|it| it.0)
+            .into_iter()
+            .chain([format!("={OWN_SESSION}")]);
+        match sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok()) {
+            Some(session) => self.new_window(&session, None, Some(&name), tab),
+            None => self.new_session(OWN_SESSION, ROOMY, Some(&name), tab),
+        }
+    }
+
+    fn open_as(
+        &mut self,
+        group: &str,
+        layout: &TabLayout,
+        beside: Option<&Handle>,
+        tab: &Tab,
+    ) -> Result<Handle> {
+        let is_recorded = layout.number.is_some();
+        let short = (!is_recorded).then(|| short_name(tab.title));
+        let name = layout.name.as_deref().or(short.as_deref());
+        if let Some(beside) = beside {
+            let session = self.show(
+                beside.known_id().context("its pane has no id")?,
+                "#{session_id}",
+            )?;
+            anyhow::ensure!(!session.is_empty(), "its session has gone");
+            return self.new_window(&session, layout.number, name, tab);
+        }
+        let size = Some(layout.size())
+            .filter(|size| is_recorded && size.iter().all(|it| (2..=10_000).contains(it)));
+        // tmux doubles each backslash in a session's name, and had done so in this one.
+        let mut first = self.new_session(
+            &group.replace("\\\\", "\\"),
+            size.unwrap_or(ROOMY),
+            name,
+            tab,
+        )?;
+        let (session, number) = first.place.rsplit_once(':').unwrap_or_default();
+        if let Some(own) = layout.number.filter(|own| own.to_string() != number)
+            && let Ok(id) = self.show(&first.id, "#{session_id}")
+            && self
+                .ask(&["move-window", "-s", &first.id, "-t", &format!("{id}:{own}")])
+                .is_ok()
+        {
+            first.place = format!("{session}:{own}");
+        }
+        Ok(first)
+    }
+
+    fn new_session(
+        &mut self,
+        session: &str,
+        size: [u16; 2],
+        name: Option<&str>,
+        tab: &Tab,
+    ) -> Result<Handle> {
+        self.socket.prepare();
+        let [width, height] = size.map(|it| it.to_string());
+        let session = without_formats(&text::escaped(session));
+        let folder = without_formats(&tab.directory.to_string_lossy());
+        let verb = [
+            "new-session",
+            "-s",
+            &session,
+            "-x",
+            &width,
+            "-y",
+            &height,
+            "-c",
+            &folder,
+        ];
+        let first = self.create(&verb, name, tab)?;
+        self.made.push(session_of(&first).into());
+        Ok(first)
+    }
+
+    /// If its number is taken, after the last window and not in the first gap, so that tabs stay in order.
+    fn new_window(
+        &self,
+        session: &str,
+        number: Option<u32>,
+        name: Option<&str>,
+        tab: &Tab,
+    ) -> Result<Handle> {
+        let numbered = |number| {
+            self.create(
+                &["new-window", "-t", &format!("{session}:{number}")],
+                name,
+                tab,
+            )
+            .ok()
+        };
+        let last = || {
+            self.create(
+                &["new-window", "-a", "-t", &format!("{session}:{{end}}")],
+                name,
+                tab,
+            )
+        };
+        number.and_then(numbered).map_or_else(last, Ok)
+    }
 }
 
 impl Terminal for Tmux {
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
-        if self.opened.is_empty() {
-            self.current_session = self.find_current_session();
+        match tab.position {
+            Position::Anywhere => self.open_anywhere(tab),
+            Position::Tab {
+                group,
+                layout,
+                beside,
+            } => self.open_as(group, layout, beside, tab),
+            Position::Split(pane, split) => {
+                let (pane, share) = (
+                    pane.known_id().context("its pane has no id")?,
+                    format!("{}%", split.percent),
+                );
+                let direction = if split.is_below { "-v" } else { "-h" };
+                self.create(
+                    &["split-window", direction, "-l", &share, "-t", pane],
+                    None,
+                    tab,
+                )
+            }
+            Position::InPlaceOf(pane) => {
+                self.launch(&["respawn-pane", "-k", "-t", &pane.id], tab)?;
+                Ok(pane.clone())
+            }
         }
-        let idle = self.reuse_panes.then(|| idle_pane::find(self, tab));
-        let Some(pane) = idle.flatten() else {
-            let window = self.new_window(tab)?;
-            self.opened.push(window.clone());
-            return Ok(window);
-        };
-        self.opened.push(pane.clone());
-        self.launch(&["respawn-pane", "-k", "-t", &pane.id], tab)?;
-        Ok(pane)
+    }
+
+    fn server(&self) -> String {
+        self.socket.path()
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        let listed = self.ask(&["list-panes", "-a", "-F", listing::FORMAT]);
+        listing::parse(&listed.unwrap_or_default())
+    }
+
+    fn restore_titles(&self, groups: &mut [Group]) {
+        let folder = self
+            .ask(&["show-options", "-gqv", "@resurrect-dir"])
+            .unwrap_or_default();
+        resurrect::restore_titles(groups, folder.trim(), &self.program.environment);
+    }
+
+    /// What fails here costs only the exact sizes, or the focus.
+    fn arrange(&self, active: &Handle, layout: &TabLayout) {
+        let pane = active.id.as_str();
+        if layout.panes.len() > 1 && !layout.arrangement.is_empty() {
+            self.ask(&["select-layout", "-t", pane, "--", &layout.arrangement])
+                .ok();
+            self.ask(&["select-pane", "-t", pane]).ok();
+        }
+        if layout.is_active && self.made.iter().any(|made| made == session_of(active)) {
+            self.ask(&["select-window", "-t", pane]).ok();
+        }
     }
 
     fn screen(&self, tab: &Handle) -> Option<String> {
@@ -101,7 +274,7 @@ impl Terminal for Tmux {
         };
         // Copy mode would swallow the keys, and synchronize-panes would give them to other panes.
         let diverted = "#{pane_in_mode}#{pane_synchronized}";
-        let state = self.ask(&["display-message", "-p", "-t", pane, diverted]);
+        let state = self.show(pane, diverted);
         let mut line = vec!["send-keys", "-t", pane];
         line.extend(keys.iter().map(|key| match key {
             Key::Up => "Up",
@@ -109,30 +282,50 @@ impl Terminal for Tmux {
             Key::Enter => "Enter",
             Key::Escape => "Escape",
         }));
-        state.is_ok_and(|state| state.trim() == "00") && self.ask(&line).is_ok()
+        state.is_ok_and(|state| state == "00") && self.ask(&line).is_ok()
     }
 
-    fn attach_command(&self) -> Option<String> {
-        if self.current_session.is_some() {
-            return None;
+    fn lead_to(&self, tab: &Handle) -> Option<String> {
+        let (pane, session) = (tab.known_id()?, session_of(tab));
+        // Someone who is attached keeps their view.
+        if self
+            .show(pane, "#{session_attached}")
+            .is_ok_and(|count| count == "0")
+        {
+            self.ask(&["select-window", "-t", pane]).ok();
+            self.ask(&["select-pane", "-t", pane]).ok();
         }
-        let (session, _) = self.opened.first()?.place.split_once(':')?;
-        // A `TMUX` left by a dead server still chose the socket of the new one.
-        let server = self.program.environment.get("TMUX");
-        let socket = server.and_then(|server| server.split(',').next());
-        let socket = socket.map(|path| format!(" -S {}", text::shell_word(path)));
-        let (socket, session) = (socket.unwrap_or_default(), text::shell_word(session));
-        Some(format!("tmux{socket} attach -t {session}"))
+        // The server that pfr seemed to run in may be one that it has just started.
+        let verb = match self.current_session() {
+            Some((_, current)) if self.made.contains(&current) => None,
+            Some((_, current)) if current == session => return None,
+            current => current.map(|_| vec!["switch-client".into()]),
+        };
+        let verb = verb.unwrap_or([self.socket.flags(), vec!["attach".into()]].concat());
+        let target = ["-t".into(), session.into()];
+        Some(format!(
+            "tmux {}",
+            text::shell_command(&[&verb[..], &target].concat())
+        ))
     }
 
     fn checks(&self) -> Vec<Check> {
-        let mut checks = vec![self.program.check("tmux", "-V")];
-        if self.reuse_panes && self.program.environment.find("ps").is_none() {
-            let detail = "ps is not in PATH, so no pane is known to be idle and none is reused";
-            checks.push(Check::warn("ps", detail, "install procps"));
-        }
-        checks
+        vec![self.program.check("tmux", "-V")]
     }
+}
+
+fn session_of(pane: &Handle) -> &str {
+    pane.place.rsplit_once(':').unwrap_or_default().0
+}
+
+/// As many whole words as fit.
+fn short_name(title: &str) -> String {
+    let title = text::excerpt(title, NAME_WIDTH + 1) + " ";
+    let start = console::truncate_str(&title, NAME_WIDTH + 1, "");
+    start
+        .rsplit_once(' ')
+        .map_or(&*start, |(words, _)| words)
+        .into()
 }
 
 /// A final `;` would end the tmux command, even after `--`.
@@ -143,7 +336,7 @@ fn one_argument(argument: &str) -> String {
     }
 }
 
-/// tmux runs `#(…)` in a window's name. `##` is a plain `#`, except before `[`, a style.
+/// tmux runs `#(…)` in a name or a folder. `##` is a plain `#`, except before `[`, a style.
 fn without_formats(title: &str) -> String {
     title.replace("#[", "# [").replace('#', "##")
 }

@@ -10,7 +10,7 @@ mod whole_binary;
 use std::path::Path;
 
 use pfr::system::environment::Environment;
-use pfr::terminal::{self, Handle, Options, Tab, Terminal};
+use pfr::terminal::{self, Handle, Options, Position, Tab, Terminal};
 
 use crate::support::*;
 
@@ -44,8 +44,12 @@ impl Bench {
             },
         );
         let program = env.bin.join("claude").display().to_string();
+        let options = Options {
+            is_flat: true,
+            ..options.clone()
+        };
         Self {
-            terminal: (terminal::named(driver).unwrap().connect)(&variables(&env), options),
+            terminal: (terminal::named(driver).unwrap().connect)(&variables(&env), &options),
             command: vec![program, "--resume".into(), session.id.clone()],
             session,
             env,
@@ -100,7 +104,7 @@ fn tab<'a>(title: &'a str, directory: &'a Path, command: &'a [String]) -> Tab<'a
         title,
         directory,
         command,
-        last_pane: None,
+        position: Position::Anywhere,
     }
 }
 

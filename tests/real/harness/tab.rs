@@ -37,7 +37,7 @@ impl Machine {
         self.tab(&self.tmux(&[verb, "-d", "-P", "-F", "#{pane_id}", "-c", &dir]))
     }
 
-    fn tab(&self, pane: &str) -> Tab<'_> {
+    pub fn tab(&self, pane: &str) -> Tab<'_> {
         Tab {
             machine: self,
             pane: pane.into(),

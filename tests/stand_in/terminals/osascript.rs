@@ -9,6 +9,10 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
     let says = |words| script.contains(words);
     match (args, &tabs.quirks.refusal) {
         ([], _) if says("version of application") => println!("1.3.1"),
+        ([], _) if says("tty of") => tabs
+            .all()
+            .iter()
+            .for_each(|(id, _)| print!("{id} /dev/ttys{id},")),
         ([], _) if tabs.quirks.stopped => println!("not running"),
         // Its user has bound Cmd-T to something else.
         ([_item, line, _settle], _) if says("System Events") && says("menu item") => {
@@ -28,8 +32,9 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
             open_in_ghostty(tabs, kind, line, title)
         }
         ([id, title], _) if says("set_tab_title") => tabs.rename(id, title),
+        ([id, line], _) if says("input text") => _ = tabs.type_into(id, &format!("\x15{line}\r")),
         ([id, keys @ ..], _) if says("send key") => send_keys(tabs, id, keys),
-        ([kind, line, title], _) if says("create tab with default profile") => {
+        ([.., kind, line, title], _) if says("create tab with default profile") => {
             if line.contains(['$', '\\', '"', '\'']) {
                 fail("iTerm2 would have rewritten this command");
             }

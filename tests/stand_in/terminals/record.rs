@@ -41,7 +41,7 @@ pub enum Fault {
 pub struct OpenedTab {
     pub title: String,
     pub command: Vec<String>,
-    /// `tab`, `window`, `instance` (a terminal of its own), `keystrokes` or `respawn`.
+    /// `tab`, `window`, `instance` (a terminal of its own), `keystrokes`, `respawn`, or the side of a split.
     pub kind: String,
     /// The session in tmux; in WezTerm, a tab's window or a window's workspace.
     pub session: String,

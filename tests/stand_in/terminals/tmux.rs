@@ -1,4 +1,4 @@
-//! tmux 3.3a, with one pane to a window. Inside it, the current session is `work`.
+//! tmux 3.3a, with one pane to a window. Inside it, the current session is `work`. A session's id is its name.
 
 use std::process::Command;
 
@@ -15,14 +15,19 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
     let args: Vec<_> = args.iter().map(|arg| without_separator(arg)).collect();
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     let (args, command) = split(args.strip_prefix(&["-u"]).unwrap_or(&args), "--");
+    let args = if ["-L", "-S"].contains(&args[0]) {
+        &args[2..]
+    } else {
+        args
+    };
     let target = option(args, "-t").unwrap_or_default();
     let pane = target.trim_start_matches('%');
     let format = option(args, "-F").unwrap_or_default();
     let is_inside = std::env::var_os("TMUX").is_some() && !tabs.quirks.stopped;
     let session = match target.split(':').next().unwrap() {
-        "$0" if is_inside => Some(CURRENT_SESSION),
+        "$work" if is_inside => Some(CURRENT_SESSION),
         name => name
-            .strip_prefix('=')
+            .strip_prefix(['=', '$'])
             .filter(|name| tabs.all().iter().any(|(_, tab)| tab.session == *name)),
     };
     let open_in = |session: Option<&str>| {
@@ -36,7 +41,7 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
     match args[0] {
         "-V" => println!("tmux 3.3a"),
         "has-session" if session.is_some() => {}
-        "new-session" => open_in(option(args, "-s")),
+        "new-session" => open_in(Some(&expand(tabs, "", option(args, "-s").unwrap()))),
         "new-window" => open_in(session),
         "display-message" if is_inside || !tabs.all().is_empty() => {
             println!("{}", expand(tabs, pane, args[args.len() - 1]));
@@ -47,6 +52,7 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
             }
         }
         "respawn-pane" if args.contains(&"-k") => respawn(tabs, pane, command),
+        "select-window" | "select-pane" | "show-options" => {}
         "capture-pane" => print!("{}", tabs.screen(pane)),
         "send-keys" if tabs.quirks.copy_mode => {}
         "send-keys" if tabs.type_into(pane, &key_bytes(&args[3..])) => {}
@@ -104,7 +110,10 @@ fn expand(tabs: &Tabs, id: &str, format: &str) -> String {
 
 fn variable(tabs: &Tabs, id: &str, name: &str) -> String {
     match (name, tabs.get(id)) {
-        ("session_id", _) => "$0".into(),
+        ("session_id", _) => format!("${}", variable(tabs, id, "session_name")),
+        // With no target: the session that pfr runs in, or else the newest.
+        ("session_name", None) if !tabs.quirks.stopped => CURRENT_SESSION.into(),
+        ("session_name", None) => tabs.all().pop().unwrap().1.session,
         ("session_name", Some(tab)) => tab.session,
         ("window_id", Some(_)) => format!("@{id}"),
         ("window_index", Some(_)) => id.into(),

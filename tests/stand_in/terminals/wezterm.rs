@@ -1,4 +1,4 @@
-//! WezTerm 20240203. The user's own panes are 100 in window 0, and 101 in window 7 of workspace `work`.
+//! WezTerm 20240203. The user's own panes are 100 in window 0, and 101 above 102 in window 7 of workspace `work`.
 
 use serde_json::json;
 
@@ -26,13 +26,15 @@ fn cli(tabs: &Tabs, args: &[&str]) {
     let pane = option(options, "--pane-id").unwrap_or_default();
     match args[0] {
         "list" => {
-            let users = [(0, 100), (7, 101)].into_iter();
+            let users = [(0, 100), (7, 101), (7, 102)].into_iter();
             let opened = tabs.all().into_iter().filter(|(_, tab)| tab.pid != 0);
             let opened = opened.map(|(id, _)| (0, id.parse().unwrap()));
             let panes = users.filter(|_| !tabs.quirks.stopped).chain(opened);
             let panes = panes.map(|(window, pane)| {
                 let workspace = if window == 7 { "work" } else { "default" };
-                json!({"window_id": window, "pane_id": pane, "workspace": workspace})
+                let (top, rows) = if pane == 102 { (30, 10) } else { (0, 29) };
+                json!({"window_id": window, "tab_id": if window == 7 { 101 } else { pane }, "pane_id": pane, "workspace": workspace,
+                    "top_row": top, "size": {"rows": rows, "cols": 80}, "cwd": "file://host/srv/my%20logs"})
             });
             println!("{}", json!(panes.collect::<Vec<_>>()));
         }
@@ -46,9 +48,14 @@ fn cli(tabs: &Tabs, args: &[&str]) {
                     session: option(options, "--workspace").unwrap_or("default").into(),
                     ..request("window", "", words)
                 },
+                None if !pane.is_empty() => request("tab", "", words),
                 None => fail("no window to spawn into"),
             };
             println!("{}", tabs.open(&tab));
+        }
+        "split-pane" => {
+            let kind = format!("{} {}", options[2], option(options, "--percent").unwrap());
+            println!("{}", tabs.open(&request(&kind, "", words)));
         }
         "set-tab-title" => tabs.rename(pane, words[0]),
         "get-text" => print!("{}", tabs.screen(pane)),

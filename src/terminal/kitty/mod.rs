@@ -1,12 +1,14 @@
 //! kitty, through its remote-control socket. Where it has none, pfr starts a kitty that does.
 
-use anyhow::Result;
+mod listing;
+
+use anyhow::{Context, Result};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::program::Program;
-use super::{Handle, Key, Options, Tab, Terminal, key_bytes};
-use crate::model::Check;
+use super::{Handle, Key, Options, Position, Tab, Terminal, key_bytes};
+use crate::model::{Check, Group, Place, TabLayout};
 use crate::system::environment::Environment;
 use crate::system::files;
 
@@ -22,7 +24,7 @@ pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal
     Box::new(Kitty {
         program: Program::new("kitty", environment),
         windows: options.windows,
-        socket: None,
+        socket: Some(options.server.clone()).filter(|socket| !socket.is_empty()),
         private_folder: None,
     })
 }
@@ -34,6 +36,15 @@ pub fn is_around(environment: &Environment) -> bool {
         || no_other && environment.get("KITTY_WINDOW_ID").is_some()
 }
 
+pub fn place(environment: &Environment) -> Option<Place> {
+    Some(Place {
+        terminal: is_around(environment).then(|| "kitty".into())?,
+        server: environment.get("KITTY_LISTEN_ON")?.into(),
+        pane: environment.get("KITTY_WINDOW_ID")?.into(),
+        ..Place::default()
+    })
+}
+
 impl Kitty {
     fn remote(&self, socket: &str, arguments: &[&str]) -> Result<String> {
         self.program.ask(&remote_line(socket, arguments))
@@ -42,6 +53,16 @@ impl Kitty {
     fn users_socket(&self) -> Option<String> {
         let socket = self.program.environment.get("KITTY_LISTEN_ON")?;
         self.remote(socket, &["ls"]).ok().map(|_| socket.into())
+    }
+
+    fn type_into(&self, tab: &Handle, text: &str) -> bool {
+        // `send-text` succeeds even when no window matches; `get-text` does not.
+        let (Some(socket), Some(_)) = (&self.socket, self.screen(tab)) else {
+            return false;
+        };
+        let window = format!("--match=id:{}", tab.id);
+        let line = remote_line(socket, &["send-text", &window, "--stdin"]);
+        self.program.feed(&line, text)
     }
 
     fn start_with(&mut self, tab: &Tab) -> Result<Handle> {
@@ -77,13 +98,66 @@ impl Terminal for Kitty {
         let title = tab.plain_title();
         let tab_title = format!("--tab-title={title}");
         let window_title = format!("--os-window-title={title}");
-        let mut line = vec!["launch", "--keep-focus", &tab_title];
-        match self.windows {
-            true => line.extend(["--type=os-window", &window_title, "--"]),
-            false => line.extend(["--type=tab", "--"]),
+        let in_tab_of = |pane: &Handle| Some(format!("--match=window_id:{}", pane.known_id()?));
+        let matching;
+        let mut line = vec!["launch", "--keep-focus"];
+        match tab.position {
+            Position::Anywhere if !self.windows => line.extend([&tab_title, "--type=tab"]),
+            Position::Anywhere | Position::Tab { beside: None, .. } => {
+                line.extend([&tab_title, "--type=os-window"]);
+                line.extend(self.windows.then_some(window_title.as_str()));
+            }
+            Position::Tab {
+                beside: Some(pane), ..
+            } => {
+                matching = in_tab_of(pane).context("its window has no id")?;
+                line.extend([&tab_title, "--type=tab", &matching]);
+            }
+            Position::Split(pane, split) => {
+                matching = in_tab_of(pane).context("its window has no id")?;
+                // kitty splits the tab's active window, and only in this layout, which may be disabled.
+                self.remote(socket, &["goto-layout", &matching, "splits"])
+                    .ok();
+                self.remote(
+                    socket,
+                    &["focus-window", &format!("--match=id:{}", pane.id)],
+                )?;
+                line.extend([
+                    matching.as_str(),
+                    if split.is_below {
+                        "--location=hsplit"
+                    } else {
+                        "--location=vsplit"
+                    },
+                ]);
+            }
+            Position::InPlaceOf(pane) => {
+                let is_typed = self.type_into(pane, &tab.typed_line());
+                return is_typed
+                    .then(|| pane.clone())
+                    .context("its window has gone");
+            }
         }
+        line.push("--");
         line.extend(tab.command.iter().map(String::as_str));
         Ok(Handle::with_id(&self.remote(socket, &line)?))
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        let socket = self.socket.as_deref();
+        let socket = socket.or(self.program.environment.get("KITTY_LISTEN_ON"));
+        let listed = socket.and_then(|socket| self.remote(socket, &["ls"]).ok());
+        listing::parse(&listed.unwrap_or_default())
+    }
+
+    fn arrange(&self, active: &Handle, layout: &TabLayout) {
+        let is_other =
+            layout.panes.len() > 1 && !["", "splits"].contains(&layout.arrangement.as_str());
+        if let Some(socket) = self.socket.as_ref().filter(|_| is_other) {
+            let in_tab = format!("--match=window_id:{}", active.id);
+            self.remote(socket, &["goto-layout", &in_tab, "--", &layout.arrangement])
+                .ok();
+        }
     }
 
     fn screen(&self, tab: &Handle) -> Option<String> {
@@ -93,13 +167,7 @@ impl Terminal for Kitty {
     }
 
     fn send(&self, tab: &Handle, keys: &[Key]) -> bool {
-        // `send-text` succeeds even when no window matches; `get-text` does not.
-        let (Some(socket), Some(_)) = (&self.socket, self.screen(tab)) else {
-            return false;
-        };
-        let window = format!("--match=id:{}", tab.id);
-        let line = remote_line(socket, &["send-text", &window, "--stdin"]);
-        self.program.feed(&line, &key_bytes(keys))
+        self.type_into(tab, &key_bytes(keys))
     }
 
     fn checks(&self) -> Vec<Check> {
