@@ -243,10 +243,17 @@ remove_empty_folders() {
     rmdir "$prefix/skills/pfr" "$prefix/skills" "$prefix/bin" "$prefix" 2>/dev/null || true
 }
 
-# Runs a command with the place of the skill in each agent that is present.
+# Runs a command with the place of the skill in each account of each agent.
 for_each_agent() {
-    for folder in "${CLAUDE_CONFIG_DIR:-$HOME/.claude}" "${CODEX_HOME:-$HOME/.codex}"; do
+    claude=${CLAUDE_CONFIG_DIR:-$HOME/.claude} codex=${CODEX_HOME:-$HOME/.codex}
+    for folder in "$claude" "$codex"; do
         [ ! -d "$folder" ] || "$1" "$folder/skills/pfr"
+    done
+    for sessions in "$HOME"/.claude*/projects "$HOME"/.codex*/sessions; do
+        folder=${sessions%/*}
+        case $folder in "${claude%/}" | "${codex%/}") continue ;; esac
+        case ${folder##*/} in *[-._]bak* | *backup* | *bkp* | *copy* | *[-._]old* | *[-._]orig*) continue ;; esac
+        [ ! -d "$sessions" ] || "$1" "$folder/skills/pfr"
     done
 }
 

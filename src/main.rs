@@ -53,18 +53,24 @@ fn run(arguments: &[OsString], environment: &Environment) -> Result<Exit> {
         None => recover(context, flags.yes),
         Some(Command::Save { name }) => sets::save(context, name),
         Some(Command::Restore {
-            saved: Some(name), ..
-        }) => sets::restore(context, name),
-        Some(Command::List { saved: true, .. }) => sets::list(context),
-        Some(Command::Forget {
-            saved: Some(name), ..
-        }) => sets::forget(context, name),
-        Some(Command::Restore { all: true, .. }) => recover(context, true),
-        Some(Command::Restore {
-            names, directory, ..
-        }) => command::restore::run(context, names, directory.as_deref()),
+            naming,
+            here,
+            directory,
+            ..
+        }) => match &naming.saved {
+            Some(name) => sets::restore(context, name, *here),
+            None if naming.all && naming.names.is_empty() && !here => recover(context, true),
+            None => command::restore::run(context, naming, directory.as_deref(), *here),
+        },
+        Some(Command::List {
+            saved: true, words, ..
+        }) => sets::list(context, *words),
+        Some(Command::List { words: true, .. }) => command::list::words(context),
         Some(Command::List { all, .. }) => command::list::run(context, *all),
-        Some(Command::Forget { names, .. }) => command::forget::run(context, names),
+        Some(Command::Forget { naming }) => match &naming.saved {
+            Some(name) => sets::forget(context, name),
+            None => command::forget::run(context, naming),
+        },
         Some(Command::Prune) => command::prune::run(context),
         Some(Command::Setup { remove, revive }) => command::setup::run(context, *remove, *revive),
         Some(Command::Watch {
@@ -102,7 +108,7 @@ fn recover(context: &Context, yes: bool) -> Result<Exit> {
     if flags.json {
         return ui::print_json(&plan::File::from(&plan)).map(|()| Exit::Done);
     }
-    recover::show(context, &plan);
+    recover::show(context, &plan, yes);
     if flags.dry_run {
         recover::end_dry_run(context, &plan, saved_as);
         return Ok(Exit::Done);
@@ -118,7 +124,10 @@ fn recover(context: &Context, yes: bool) -> Result<Exit> {
     // Each tab is verified while the next ones open, since that is what paces them.
     let opened = open::launch(settings, launchers, ui, driver, &discovery, chosen)?;
     let verified = opened.report(settings);
-    Ok(Exit::done_if(opened.conclude(&verified, settings, ui)))
+    let retry = "pfr --last-plan -y";
+    Ok(Exit::done_if(
+        opened.conclude(&verified, settings, ui, retry),
+    ))
 }
 
 fn hook(arguments: &[OsString], environment: &Environment) -> Result<()> {

@@ -15,10 +15,30 @@ const EVERYDAY: &str = "\
 Bring back the coding-agent sessions that were open before a power cut, a
 restart or a dead terminal.
 
-  pfr --dry-run        list what was lost and save it as a plan
-  pfr --last-plan -y   open that plan and check that each session is ready
+  pfr                  show what was lost, and offer to open it
   pfr --pick           choose which sessions to open
-  pfr --doctor         check that a recovery would work on this machine";
+  pfr restore .        open only those of this folder
+  pfr restore --last   reopen the tab that you just closed
+  pfr save             before a planned restart
+  pfr --doctor         check that a recovery would work on this machine
+  pfr --dry-run        only list, and save the list as a plan
+  pfr --last-plan -y   open that plan without asking";
+
+/// The flags that `-h` shows.
+pub const EVERYDAY_FLAGS: [&str; 12] = [
+    "dry_run",
+    "yes",
+    "verbose",
+    "pick",
+    "doctor",
+    "json",
+    "last_plan",
+    "providers",
+    "driver",
+    "print",
+    "no_layout",
+    "continue_interrupted",
+];
 
 const EXIT_STATUS: &str = "\
 Exit status: 0 if all is verified or there was nothing to do, 1 if not, 2 for
@@ -36,6 +56,9 @@ pub struct Flags {
     /// Go ahead without asking
     #[arg(short, long, global = true)]
     pub yes: bool,
+    /// Show all details, as when the output is piped
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     /// Choose the sessions to open, with fzf if it is installed
     #[arg(long)]
     pub pick: bool,
@@ -71,24 +94,24 @@ pub enum Command {
         /// Show the saved sets instead
         #[arg(long, conflicts_with = "all")]
         saved: bool,
+        /// For the shells' completion
+        #[arg(long, hide = true)]
+        words: bool,
     },
     /// Record the running sessions, with their flags and places, as a set
     Save {
         #[arg(default_value = "default", value_parser = set_name)]
         name: String,
     },
-    /// Open sessions by id, id prefix, or words of the title or folder
+    /// Open sessions by row number, folder, branch, id or words of the title
     Restore {
-        #[arg(value_name = "ID|PREFIX|WORDS", required_unless_present_any = ["all", "saved"])]
-        names: Vec<String>,
-        /// Open a set that pfr save has recorded
-        #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "default", value_parser = set_name, conflicts_with_all = ["names", "all", "directory"])]
-        saved: Option<String>,
-        /// Open every lost session
-        #[arg(long, conflicts_with_all = ["names", "directory"])]
-        all: bool,
+        #[command(flatten)]
+        naming: Naming,
+        /// Resume one session in this terminal
+        #[arg(long, conflicts_with_all = ["print", "json"])]
+        here: bool,
         /// Resume in this directory instead
-        #[arg(long = "in", value_name = "DIR")]
+        #[arg(long = "in", value_name = "DIR", conflicts_with_all = ["all", "saved"])]
         directory: Option<PathBuf>,
         /// Open them though their provider or flags cannot be restored, with permission checks on
         #[arg(long, conflicts_with = "all")]
@@ -96,11 +119,8 @@ pub enum Command {
     },
     /// Stop offering sessions; their transcripts are untouched
     Forget {
-        #[arg(value_name = "ID|PREFIX|WORDS", required_unless_present = "saved")]
-        names: Vec<String>,
-        /// Drop a saved set
-        #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "default", value_parser = set_name, conflicts_with = "names")]
-        saved: Option<String>,
+        #[command(flatten)]
+        naming: Naming,
     },
     /// Drop the records of sessions that are closed or gone
     Prune,
@@ -131,6 +151,22 @@ pub enum Command {
     Man,
     #[command(hide = true)]
     Hook { provider: String },
+}
+
+#[derive(Args)]
+pub struct Naming {
+    /// A row of the last list (2, 2-5), a folder, a branch, an id, or words of a title
+    #[arg(value_name = "NAME", required_unless_present_any = ["all", "last", "saved"])]
+    pub names: Vec<String>,
+    /// Every lost session, or every one that the words match
+    #[arg(long)]
+    pub all: bool,
+    /// The latest loss, or the tab that was just closed
+    #[arg(long, conflicts_with_all = ["names", "all"])]
+    pub last: bool,
+    /// A set that pfr save has recorded
+    #[arg(long, value_name = "SET", num_args = 0..=1, default_missing_value = "default", value_parser = set_name, conflicts_with_all = ["names", "all", "last"])]
+    pub saved: Option<String>,
 }
 
 #[derive(Args)]

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, CommandFactory, FromArgMatches};
 
-pub use self::flags::{Command, Flags};
+pub use self::flags::{Command, Flags, Naming};
 pub use self::settings::{DriverChoice, Filter, NtmPaths, Opening, ResumeDialog, Settings};
 use crate::agent::AGENTS;
 use crate::system::environment::Environment;
@@ -39,6 +39,15 @@ pub fn parse(arguments: &[OsString], environment: &Environment) -> Result<Flags,
     };
     let mut command =
         definition().mut_args(|flag| if unset(&flag) { flag.env(None) } else { flag });
+    // A command's help would otherwise repeat every flag of the bare one.
+    let is_of_command = || {
+        arguments
+            .iter()
+            .any(|word| word != "help" && command.find_subcommand(word).is_some())
+    };
+    if has("-h") || ((has("--help") || has("help")) && is_of_command()) {
+        command = everyday(command);
+    }
     let parsed = command
         .try_get_matches_from_mut(arguments)
         .and_then(|matches| Flags::from_arg_matches(&matches));
@@ -58,6 +67,16 @@ pub fn parse(arguments: &[OsString], environment: &Environment) -> Result<Flags,
         }
         error
     })
+}
+
+fn everyday(command: clap::Command) -> clap::Command {
+    const REST: &str = "pfr --help and pfr man have the other flags.";
+    let shorten = |flag: Arg| match flags::EVERYDAY_FLAGS.contains(&flag.get_id().as_str()) {
+        true => flag.help_heading(None).hide_env(true),
+        false => flag.hide(true),
+    };
+    let command = command.mut_args(shorten).after_help(REST);
+    command.mut_subcommands(|command| command.after_help(REST))
 }
 
 fn definition() -> clap::Command {

@@ -1,13 +1,29 @@
 //! Completions and the man page.
 
 use anyhow::Result;
+use clap_complete::Shell;
 
 use super::definition;
 
-pub fn completions(shell: clap_complete::Shell) -> String {
+pub fn completions(shell: Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut definition(), "pfr", &mut script);
-    String::from_utf8_lossy(&script).into_owned()
+    let script = String::from_utf8_lossy(&script).into_owned();
+    match shell {
+        Shell::Bash => script + include_str!("names/complete.bash"),
+        Shell::Fish => script + include_str!("names/complete.fish"),
+        Shell::Zsh => {
+            let with_names = |line: &str| match line.starts_with("'*::names")
+                || line.contains(":SET:")
+            {
+                true => line.replace("_default", "_pfr_names"),
+                false if line == "_pfr() {" => [include_str!("names/complete.zsh"), line].concat(),
+                false => line.into(),
+            };
+            script.lines().map(|line| with_names(line) + "\n").collect()
+        }
+        _ => script,
+    }
 }
 
 pub fn man_page() -> Result<String> {
@@ -57,7 +73,11 @@ mod tests {
                 .filter(|line| line.starts_with(&usage))
                 .collect();
             assert!(!rows.is_empty(), "{usage}");
-            for flag in command.get_arguments().filter_map(clap::Arg::get_long) {
+            for flag in command
+                .get_arguments()
+                .filter(|flag| !flag.is_hide_set())
+                .filter_map(clap::Arg::get_long)
+            {
                 assert!(rows.contains(&format!("--{flag}")), "{usage} --{flag}");
             }
         }

@@ -11,6 +11,7 @@ use crate::agent::{AGENTS, Agent};
 use crate::model::Timing;
 use crate::model::time::seconds;
 use crate::system::environment::Environment;
+use crate::system::files;
 use crate::system::machine::Table;
 use crate::terminal;
 
@@ -112,11 +113,8 @@ fn opening(flags: &Flags, environment: &Environment) -> Opening {
     }
 }
 
-/// The shell leaves `~` alone in `--flag=~/x`.
 fn absolute(path: &Path, home: &Path) -> PathBuf {
-    let path = path
-        .strip_prefix("~")
-        .map_or(path.into(), |rest| home.join(rest));
+    let path = files::with_home(path, home);
     std::path::absolute(&path)
         .unwrap_or(path)
         .components()

@@ -2,10 +2,12 @@
 //!
 //! Earlier runs of a session take part too, so reopening some of a loss leaves that loss as it was.
 
+use std::collections::HashSet;
+
 use super::timeline::Timeline;
 use super::{Evidence, merge, pocket};
 use crate::model::time::{HEARTBEAT, ONE_ACTION, SAME_MOMENT};
-use crate::model::{History, How, Mode, Moment, Span};
+use crate::model::{self, Cause, History, How, Mode, Moment, Span};
 
 /// A lone exit this soon before a boot was the restart's doing.
 const RESTART: Span = Span::minutes(5);
@@ -105,6 +107,25 @@ impl Loss {
             SAME_MOMENT
         };
         timeline.is_outlived(self.began, self.by + margin)
+    }
+}
+
+impl From<&Loss> for model::Loss {
+    fn from(loss: &Loss) -> Self {
+        let cause = match loss.kind {
+            Kind::Cut => Cause::PowerCut,
+            Kind::Crash => Cause::Crash,
+            Kind::Shutdown => Cause::Restart,
+            Kind::HangUp => Cause::TerminalClosed,
+            Kind::Pocket(_) | Kind::Guess(_) => Cause::Timing,
+        };
+        let sessions = HashSet::<_>::from_iter(loss.members.iter().map(|member| member.session));
+        Self {
+            cause,
+            at: loss.moment,
+            by: loss.by,
+            size: sessions.len(),
+        }
     }
 }
 

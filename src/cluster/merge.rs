@@ -188,6 +188,8 @@ fn absorb(run: &mut Run, report: Run) {
     run.elsewhere = report
         .elsewhere
         .or(run.elsewhere.filter(|_| report.process.is_none()));
+    run.was_prompted |= report.was_prompted;
+    run.was_asking |= report.was_asking;
     run.size = run.size.or(report.size);
     run.exit_offset = run.exit_offset.or(report.exit_offset);
     run.process = run.process.or(report.process);

@@ -16,7 +16,8 @@ use self::retire::Member;
 use self::timeline::Timeline;
 use crate::model::time::HEARTBEAT;
 use crate::model::{
-    Choice, Doubt, End, History, How, Moment, Proof, Reason, Span, Timing, Verdict,
+    self, Cause, Choice, Doubt, End, History, How, Moment, Proof, Reason, Run, Span, Timing,
+    Verdict,
 };
 
 /// A loss that no longer counts stays maybe until the latest work is this much later.
@@ -42,6 +43,32 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// What happened to a lost or maybe session. A saved one goes by the time of its set.
+    pub fn loss_of(
+        &self,
+        judged: &Judged,
+        run: &Run,
+        saved_at: Option<Moment>,
+    ) -> Option<model::Loss> {
+        let alone = |cause, at| {
+            Some(model::Loss {
+                cause,
+                at,
+                by: at,
+                size: 1,
+            })
+        };
+        match (&judged.reason, judged.loss, run.choice) {
+            (reason, ..) if reason.verdict() > Verdict::Maybe => None,
+            (Reason::Elsewhere(_) | Reason::NoTerminal { .. }, ..) => None,
+            (Reason::Saved, ..) => alone(Cause::Saved, saved_at?),
+            (_, Some(loss), _) => Some((&self.losses[loss]).into()),
+            (Reason::Picked, _, Some(Choice::Picked(at))) => alone(Cause::AskedFor, at),
+            (Reason::ExitedAlone, ..) => alone(Cause::TerminalClosed, run.last_alive),
+            _ => alone(Cause::Unknown, run.last_alive),
+        }
+    }
+
     /// Whether any session of the loss at this position is still lost.
     pub fn is_unrecovered(&self, loss: usize) -> bool {
         self.verdicts

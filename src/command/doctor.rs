@@ -63,7 +63,8 @@ pub fn run(context: &Context) -> Result<Exit> {
     checks.extend(lost_sessions(&lost));
     checks.extend(extras(settings));
     checks.extend(setup::checks(&super::setup::site(settings, false)));
-    checks.extend(watch::checks(settings));
+    let is_set_up = checks.last().is_some_and(|service| !service.is_unused);
+    checks.extend(watch::checks(settings, is_set_up));
     if context.flags.live {
         checks.extend(open::trial::run(settings, launchers, &context.ui));
     }
@@ -78,7 +79,13 @@ pub fn run(context: &Context) -> Result<Exit> {
             checks,
         })?;
     } else {
+        checks.retain(|check| !(check.is_unused && context.ui.is_brief));
         show(&checks, context.ui.width(&Term::stdout()));
+        if !is_set_up {
+            context
+                .ui
+                .say("optional: pfr setup adds exact layouts, launch flags and a notification");
+        }
         match failures {
             0 => context.ui.say("doctor: healthy"),
             _ => context
@@ -139,11 +146,14 @@ fn roots(agent: &dyn Agent, settings: &Settings, discovery: &Discovery) -> Vec<C
     let check = |root: &std::path::PathBuf| match std::fs::read_dir(root) {
         Ok(_) => Check::ok(&name, root.display().to_string()),
         Err(_) if root.symlink_metadata().is_err() => {
-            let fix = format!(
-                "nothing, unless you use {}; then set {}",
-                spec.program, spec.relocation_variable
-            );
-            Check::warn(&name, format!("{} does not exist", root.display()), fix)
+            let variable = spec.relocation_variable;
+            Check::unused(
+                &name,
+                format!(
+                    "{} does not exist; {variable} names another",
+                    root.display()
+                ),
+            )
         }
         Err(error) => Check::fail(
             &name,
@@ -299,26 +309,25 @@ fn extras(settings: &Settings) -> Vec<Check> {
     let optional = |name: &str, program: &str, gives: &str| match settings.environment.find(program)
     {
         Some(path) => Check::ok(name, format!("{} ({gives})", path.display())),
-        None => Check::warn(
+        None => Check::unused(
             name,
-            format!("{program} is not installed"),
-            format!("nothing, unless you want {gives}"),
+            format!("{program} is not installed (optional, for {gives})"),
         ),
     };
     let ntm = match settings.ntm.exist() {
-        true => format!("{} (its panes are left to it)", settings.ntm.data.display()),
-        false => "no records, so nothing to leave out".into(),
+        true => Check::ok(
+            "ntm",
+            format!("{} (its panes are left to it)", settings.ntm.data.display()),
+        ),
+        false => Check::unused("ntm", "no records, so nothing to leave out"),
     };
     let mail = settings
         .opening
         .agent_mail
         .as_ref()
         .map(|program| optional("agent_mail", program, "an agent-mail tab"));
-    [
-        Check::ok("ntm", ntm),
-        optional("fzf", "fzf", "a preview in --pick"),
-    ]
-    .into_iter()
-    .chain(mail)
-    .collect()
+    [ntm, optional("fzf", "fzf", "a preview in --pick")]
+        .into_iter()
+        .chain(mail)
+        .collect()
 }

@@ -3,12 +3,20 @@
 use anyhow::{Result, bail};
 
 use super::{Context, Exit, names};
+use crate::cli::Naming;
 use crate::cluster::merge::News;
 use crate::model::{Choice, Reason};
 
-pub fn run(context: &Context, names: &[String]) -> Result<Exit> {
+pub fn run(context: &Context, naming: &Naming) -> Result<Exit> {
     let discovery = context.discover();
-    let sessions = names::resolve(context, &discovery, names)?;
+    let mut sessions = names::resolve(context, &discovery, naming)?;
+    sessions.retain(|session| !naming.all || !matches!(session.reason, Reason::NoTerminal { .. }));
+    if sessions.is_empty() {
+        context
+            .ui
+            .say("No session is on offer, so there is nothing to forget.");
+        return Ok(Exit::Done);
+    }
     if let Some(session) = sessions
         .iter()
         .find(|session| matches!(session.reason, Reason::Running | Reason::NoTerminal { .. }))
@@ -29,7 +37,7 @@ pub fn run(context: &Context, names: &[String]) -> Result<Exit> {
     for session in &sessions {
         context
             .ui
-            .say(&format!("{verb} {}  {}", session.key(), session.name()));
+            .say(&format!("{verb} {}  {}", session.key(), session.label()));
     }
     Ok(Exit::Done)
 }

@@ -3,6 +3,7 @@
 pub mod doctor;
 pub mod forget;
 pub mod hook;
+mod last_list;
 pub mod list;
 mod names;
 pub mod prune;
@@ -14,15 +15,13 @@ pub mod watch;
 
 use anyhow::Result;
 use console::Term;
-use serde::Serialize;
 
 use crate::cli::{DriverChoice, Flags, Settings};
 use crate::discover::{self, Discovery, Observer};
 use crate::model::{Account, Moment, Offer};
 use crate::open::command::Launchers;
-use crate::plan::Entry;
-use crate::ui::list::Layout;
-use crate::ui::{self, Ui};
+use crate::plan::Listing;
+use crate::ui::{self, Layout, Ui, brief};
 
 #[derive(Clone, Copy)]
 pub enum Exit {
@@ -42,6 +41,15 @@ impl Exit {
     }
 }
 
+/// Why sessions are shown.
+#[derive(Clone, Copy, PartialEq)]
+enum Listed {
+    ToChooseFrom,
+    ToBeOpened,
+    /// The numbers of the list before stay good, so that one row after another can be restored.
+    Named,
+}
+
 /// What every command has to hand.
 pub struct Context<'a> {
     pub flags: &'a Flags,
@@ -52,7 +60,10 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(flags: &'a Flags, settings: &'a Settings) -> Self {
-        let (launchers, ui) = (Launchers::new(settings), Ui::new(&settings.environment));
+        let (launchers, ui) = (
+            Launchers::new(settings),
+            Ui::new(&settings.environment, flags.verbose),
+        );
         Self {
             flags,
             settings,
@@ -98,23 +109,33 @@ impl<'a> Context<'a> {
     }
 
     /// Where the commands are to be printed, stdout is theirs alone.
-    pub fn list(&self, offers: &[Offer]) {
+    fn list<'o>(&self, offers: impl IntoIterator<Item = &'o Offer>, listed: Listed) {
         let will_print =
             self.only_prints() || (!self.flags.dry_run && self.settings.driver().0.is_none());
-        let stream = if will_print {
+        let layout = self.layout(&if will_print {
             Term::stderr()
         } else {
             Term::stdout()
-        };
-        let entries = self
-            .layout(&stream)
-            .entries(&Vec::from_iter(offers), |offer| &offer.command);
-        if will_print {
+        });
+        let mut rows = Vec::from_iter(offers);
+        let entries = layout.entries(&rows, 1, |offer| &offer.command);
+        if self.ui.is_brief && !self.only_prints() {
+            rows = brief::order(rows);
+            ui::print(&match listed {
+                Listed::ToChooseFrom => layout.brief(&rows, ui::height()) + "\n",
+                Listed::Named if self.flags.dry_run => layout.rows(&rows, true).join("\n") + "\n",
+                _ => layout.headings(&rows),
+            });
+            self.ui.log(&entries);
+        } else if will_print {
             self.ui
                 .line(&console::strip_ansi_codes(&format!("\n{entries}")));
         } else {
             ui::print(&format!("\n{entries}\n"));
             self.ui.log(&entries);
+        }
+        if listed == Listed::ToChooseFrom || (listed == Listed::ToBeOpened && !self.ui.is_brief) {
+            last_list::save(&rows, self.settings);
         }
     }
 
@@ -128,10 +149,5 @@ impl<'a> Context<'a> {
 }
 
 fn print_json(offers: &[Offer]) -> Result<Exit> {
-    #[derive(Serialize)]
-    struct Listing {
-        sessions: Vec<Entry>,
-    }
-    let sessions = offers.iter().map(Entry::from).collect();
-    ui::print_json(&Listing { sessions }).map(|()| Exit::Done)
+    ui::print_json(&Listing::from(offers)).map(|()| Exit::Done)
 }

@@ -1,110 +1,276 @@
-//! Finds the sessions that the user names by id, id prefix, or words of a title or folder.
+//! Finds the sessions that the user names: by row, id, folder, branch, or words of a title.
 
+use std::cell::LazyCell;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 
-use super::Context;
-use crate::cluster;
+use super::{Context, last_list};
+use crate::cli::Naming;
+use crate::cluster::{self, Outcome};
 use crate::discover::Discovery;
-use crate::model::{Session, SessionId, Verdict};
-use crate::system::text;
+use crate::model::{Cause, Session, SessionId, Verdict};
+use crate::system::{files, repository, text};
 
-/// Shorter text is only ever a word.
+/// Shorter text is never the start of an id.
 const LEAST_PREFIX: usize = 4;
 const MATCHES_SHOWN: usize = 12;
 
-pub fn resolve(context: &Context, discovery: &Discovery, names: &[String]) -> Result<Vec<Session>> {
-    let names: Vec<_> = names
-        .iter()
-        .map(|name| name.trim().to_lowercase())
-        .collect();
-    if names.iter().any(String::is_empty) {
-        bail!("an empty name names no session; see pfr list");
-    }
-    let outcome = cluster::judge(&discovery.evidence());
-    let is_named = |id: &SessionId| names.iter().any(|name| has_prefix(id, name));
-    let mut known = discovery.judged(&outcome, |stored, judged| {
-        judged.reason.verdict() != Verdict::Closed || is_named(&stored.id)
-    });
-    known.extend(discovery.others(|stored| is_named(&stored.id)));
-    let mut groups = matches(&known, &names, discovery);
-    // Only a name that fits nothing on offer is worth reading the whole history for.
-    let is_settled = |(name, found): &(String, Vec<Session>)| {
-        found.first().is_some_and(|session| {
-            session.verdict() != Verdict::Closed || has_prefix(session.id(), name)
-        })
-    };
-    if !groups.iter().all(is_settled) {
-        groups = matches(&discovery.named(&outcome, |_| true), &names, discovery);
-    }
+struct Resolver<'a> {
+    context: &'a Context<'a>,
+    discovery: &'a Discovery<'a>,
+    outcome: Outcome,
+    /// The lost, maybe and running sessions that the flags ask for.
+    current: Vec<Session>,
+}
 
-    let mut sessions: Vec<Session> = Vec::new();
-    for (name, mut found) in groups {
-        if found.len() > 1 {
-            for session in found.iter().take(MATCHES_SHOWN) {
-                let folder =
-                    text::short_path(Path::new(&session.details.cwd), &context.settings.home);
-                context.ui.say(&format!(
-                    "{}  {}  {}  {folder}",
-                    session.id(),
-                    session.provider,
-                    text::excerpt(session.name(), 50)
-                ));
-            }
-            bail!(
-                "{name:?} is ambiguous: it matches {} sessions; name one by its id",
-                found.len()
-            );
-        }
-        let Some(session) = found.pop() else {
-            bail!("no session matches {name:?}; see pfr list --all");
-        };
-        if !sessions.iter().any(|other| other.key() == session.key()) {
-            sessions.push(session);
-        }
-    }
+/// `--all` with no name is every lost and maybe session.
+pub fn resolve(context: &Context, discovery: &Discovery, naming: &Naming) -> Result<Vec<Session>> {
+    let names: Vec<_> = naming.names.iter().map(|name| name.trim()).collect();
+    ensure!(
+        !names.contains(&""),
+        "an empty name names no session; see pfr list"
+    );
+    let outcome = cluster::judge(&discovery.evidence());
+    let mut current = discovery.judged(&outcome, |_, judged| {
+        judged.reason.verdict() != Verdict::Closed
+    });
+    current.retain(|session| discovery.wants(session));
+    let resolver = Resolver {
+        context,
+        discovery,
+        outcome,
+        current,
+    };
+    let offered = resolver.current.iter().filter(|it| !it.is_running());
+    let mut sessions = match names[..] {
+        _ if naming.last => Some(latest_loss(offered))
+            .filter(|it| !it.is_empty())
+            .context(
+                "nothing was lost or closed lately; pfr list --all shows the older sessions",
+            )?,
+        [] => offered.cloned().collect(),
+        _ => resolver.each(&names, naming.all)?,
+    };
+    let mut seen = std::collections::HashSet::new();
+    sessions.retain(|session| seen.insert(session.key()));
     Ok(sessions)
 }
 
-/// Loose words describe one session if they can; else each names its own.
-fn matches(
-    known: &[Session],
-    names: &[String],
-    discovery: &Discovery,
-) -> Vec<(String, Vec<Session>)> {
-    let group = |name: &String| (name.clone(), best(known, name, discovery));
-    let is_id = |name: &&String| known.iter().any(|session| has_prefix(session.id(), name));
-    let (ids, words): (Vec<_>, Vec<_>) = names.iter().partition(is_id);
-    let phrase = words
-        .iter()
-        .map(|word| word.as_str())
-        .collect::<Vec<_>>()
-        .join(" ");
-    match Some(group(&phrase)).filter(|(_, found)| words.len() > 1 && !found.is_empty()) {
-        Some(together) => ids.into_iter().map(group).chain([together]).collect(),
-        None => names.iter().map(group).collect(),
+impl Resolver<'_> {
+    fn each(&self, names: &[&str], all: bool) -> Result<Vec<Session>> {
+        let list = last_list::load(self.context.settings);
+        let is_id = |name: &&str| {
+            let mut stored = self.discovery.surveys.iter().flat_map(|it| &it.sessions);
+            stored.any(|stored| has_prefix(&stored.id, name))
+        };
+        let is_exact = |name: &&str| {
+            rows(name, list.rows.len()).is_some() || !self.in_folder_or_branch(name).is_empty()
+        };
+        let (mut singles, words): (Vec<_>, Vec<_>) = names.iter().copied().partition(is_id);
+        // Only a name that fits nothing current is worth reading the whole history for.
+        let history = LazyCell::new(|| {
+            let mut sessions = if all {
+                Vec::new()
+            } else {
+                self.discovery.named(&self.outcome, |_| true)
+            };
+            sessions.retain(|session| self.discovery.wants(session));
+            sessions
+        });
+
+        // Several words describe one session if they can, unless each names some by itself.
+        let mut sessions = Vec::new();
+        if words.len() > 1 && !words.iter().all(is_exact) {
+            let phrase = words.join(" ");
+            let is_settled =
+                |name: &&str| is_exact(name) || self.with_words(name, &self.current).count() == 1;
+            sessions = match self.by_words(&phrase, all, &self.current)? {
+                None if !words.iter().all(is_settled) => self.by_words(&phrase, all, &history)?,
+                found => found,
+            }
+            .unwrap_or_default();
+        }
+        if sessions.is_empty() {
+            singles = names.into();
+        }
+        for name in singles {
+            if let Some(rows) = rows(name, list.rows.len()) {
+                let keys = rows
+                    .map(|number| list.row(number))
+                    .collect::<Result<Vec<_>>>()?;
+                let found = self.discovery.named(&self.outcome, |stored| {
+                    keys.iter().any(|key| key.id == stored.id)
+                });
+                for key in keys {
+                    let session = found.iter().find(|session| session.key() == *key);
+                    sessions.push(
+                        session
+                            .with_context(|| format!("{key} is gone since the last list"))?
+                            .clone(),
+                    );
+                }
+            } else if let Some(found) = self.exactly(name)? {
+                sessions.extend(found);
+            } else if let Some(found) = self.by_words(name, all, &self.current)? {
+                sessions.extend(found);
+            } else {
+                let kind = if all { "lost session" } else { "session" };
+                let found = self.by_words(name, all, &history)?;
+                sessions.extend(
+                    found.with_context(|| {
+                        format!("no {kind} matches {name:?}; see pfr list --all")
+                    })?,
+                );
+            }
+        }
+        Ok(sessions)
+    }
+
+    fn exactly(&self, name: &str) -> Result<Option<Vec<Session>>> {
+        let found = self
+            .discovery
+            .named(&self.outcome, |stored| has_prefix(&stored.id, name));
+        let group = self.in_folder_or_branch(name);
+        if !group.is_empty()
+            && found
+                .iter()
+                .all(|session| session.verdict() > Verdict::Maybe)
+        {
+            return Ok(Some(group));
+        }
+        ensure!(
+            !is_path(name),
+            "no lost session is in or under {name}; see pfr list"
+        );
+        self.the_one(name, found)
+    }
+
+    /// By a path, or by the whole name of a folder, a repository or a branch.
+    fn in_folder_or_branch(&self, name: &str) -> Vec<Session> {
+        let home = &self.context.settings.home;
+        let path = std::path::absolute(files::with_home(Path::new(name), home)).unwrap_or_default();
+        let is_in = |session: &&Session| {
+            let directory = Path::new(&session.details.cwd);
+            let is_under = directory
+                .ancestors()
+                .any(|folder| files::is_same(folder, &path));
+            let is_called_so = |folder: &Path| {
+                folder
+                    .file_name()
+                    .is_some_and(|it| it.eq_ignore_ascii_case(name))
+            };
+            is_under
+                || is_called_so(directory)
+                || is_called_so(&repository::project(directory, home))
+                || session.details.branch == name
+        };
+        lost_among(self.current.iter().filter(is_in))
+    }
+
+    fn with_words<'s>(
+        &self,
+        words: &str,
+        among: &'s [Session],
+    ) -> impl Iterator<Item = &'s Session> + Clone {
+        let has_words = move |session: &&Session| {
+            let folder =
+                text::short_path(Path::new(&session.details.cwd), &self.context.settings.home);
+            let haystack =
+                format!("{} {} {folder}", session.name(), session.label()).to_lowercase();
+            // A number in a title is no match for one of its digits.
+            let has = |word: &str| match word.parse::<u64>() {
+                Ok(_) => haystack
+                    .split(|c: char| !c.is_alphanumeric())
+                    .any(|own| own == word),
+                Err(_) => haystack.contains(word),
+            };
+            words.to_lowercase().split_whitespace().all(has)
+        };
+        among.iter().filter(has_words)
+    }
+
+    fn by_words(&self, words: &str, all: bool, among: &[Session]) -> Result<Option<Vec<Session>>> {
+        let fits = self.with_words(words, among);
+        match all {
+            true => Ok(Some(lost_among(fits)).filter(|found| !found.is_empty())),
+            false => self.the_one(words, fits.cloned().collect()),
+        }
+    }
+
+    /// A session on offer hides running ones of the same name, and those hide closed ones.
+    fn the_one(&self, name: &str, mut found: Vec<Session>) -> Result<Option<Vec<Session>>> {
+        let rank = |session: &Session| session.verdict().max(Verdict::Maybe);
+        let first = found.iter().map(rank).min();
+        found.retain(|session| Some(rank(session)) == first);
+        if found.len() < 2 {
+            return Ok(first.map(|_| found));
+        }
+        for session in found.iter().take(MATCHES_SHOWN) {
+            let folder =
+                text::short_path(Path::new(&session.details.cwd), &self.context.settings.home);
+            let title = text::excerpt(session.label(), 50);
+            self.context.ui.say(&format!(
+                "{}  {}  {title}  {folder}",
+                session.id(),
+                session.provider
+            ));
+        }
+        let every = if first == Some(Verdict::Maybe) {
+            ", or add --all for every lost one"
+        } else {
+            ""
+        };
+        bail!(
+            "{name:?} is ambiguous: it matches {} sessions; name one by its id{every}",
+            found.len()
+        )
     }
 }
 
-/// A session on offer hides running ones of the same name, and those hide closed ones.
-fn best(known: &[Session], name: &str, discovery: &Discovery) -> Vec<Session> {
-    let home = &discovery.settings.home;
-    let has_words = |session: &Session| {
-        let folder = text::short_path(Path::new(&session.details.cwd), home);
-        let haystack = format!("{} {folder}", session.name()).to_lowercase();
-        name.split_whitespace().all(|word| haystack.contains(word))
-    };
-    let is_fit = |session: &&Session| {
-        has_prefix(session.id(), name) || (discovery.wants(session) && has_words(session))
-    };
-    let fits: Vec<_> = known.iter().filter(is_fit).collect();
-    let rank = |session: &Session| session.verdict().max(Verdict::Maybe);
-    let first = fits.iter().map(|session| rank(session)).min();
-    fits.into_iter()
-        .filter(|session| Some(rank(session)) == first)
+/// Those that are lost; else the last that went together, such as those that were left for later.
+fn lost_among<'a>(sessions: impl Iterator<Item = &'a Session> + Clone) -> Vec<Session> {
+    let lost = Vec::from_iter(
+        sessions
+            .clone()
+            .filter(|it| it.verdict() == Verdict::Lost)
+            .cloned(),
+    );
+    if lost.is_empty() {
+        latest_loss(sessions)
+    } else {
+        lost
+    }
+}
+
+/// One of which nothing is known but its last write counts only if there is no other.
+fn latest_loss<'a>(sessions: impl Iterator<Item = &'a Session> + Clone) -> Vec<Session> {
+    let offered = sessions.filter(|it| it.verdict() <= Verdict::Maybe && it.loss.is_some());
+    let losses = offered.clone().filter_map(|session| session.loss);
+    let latest = losses.max_by_key(|loss| (loss.cause != Cause::Unknown, loss.by, loss.at));
+    offered
+        .filter(|session| session.loss == latest)
         .cloned()
         .collect()
+}
+
+/// As `2` or `2-5`. A longer number may be the start of an id, unless the list is that long.
+fn rows(name: &str, listed: usize) -> Option<RangeInclusive<usize>> {
+    let (first, last) = name.split_once('-').unwrap_or((name, name));
+    let number = |text: &str| {
+        let number: usize = text.parse().ok()?;
+        (text.len() < LEAST_PREFIX || (number <= listed && !text.starts_with('0')))
+            .then_some(number)
+    };
+    Some(number(first)?..=number(last)?).filter(|rows| !rows.is_empty())
+}
+
+fn is_path(name: &str) -> bool {
+    [".", "..", "~"].contains(&name)
+        || ["/", "./", "../", "~/"]
+            .iter()
+            .any(|start| name.starts_with(start))
 }
 
 fn has_prefix(id: &SessionId, name: &str) -> bool {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use console::Term;
 
-use super::Context;
+use super::{Context, Listed};
 use crate::cluster::Outcome;
 use crate::cluster::merge::News;
 use crate::discover::Discovery;
@@ -13,8 +13,8 @@ use crate::model::{Choice, Offer, Verdict};
 use crate::open;
 use crate::plan::{self, Plan, Saved, SavedPlan};
 use crate::system::text::shell_word;
-use crate::ui::pick::{self, Answer};
-use crate::ui::summary;
+use crate::ui::pick::{self, Answer, Picked};
+use crate::ui::{brief, summary};
 
 /// Where a plan was saved, and the flag that opens it.
 pub struct SavedAs {
@@ -34,7 +34,7 @@ pub fn load(context: &Context) -> Result<Option<SavedPlan>> {
     };
     context
         .ui
-        .field("loading plan", &path.display().to_string());
+        .detail("loading plan", &path.display().to_string());
     let saved = SavedPlan::read(&path, context.settings, plans.force_stale_plan)?;
     saved
         .providers()
@@ -106,22 +106,40 @@ fn save_as_last(
     matches!(saved, Ok(Saved::Yes | Saved::OverDamage(_)))
 }
 
-pub fn show(context: &Context, plan: &Plan) {
+pub fn show(context: &Context, plan: &Plan, yes: bool) {
+    let (flags, ui, in_doubt) = (context.flags, &context.ui, plan.in_doubt());
+    let is_picking = flags.pick && !flags.dry_run;
     if plan.sessions.is_empty() {
-        return context.ui.say(&summary::nothing_lost(
+        let is_shown = ui.is_brief && !in_doubt.is_empty();
+        let unshown = plan.maybe.len() - if is_shown { in_doubt.len() } else { 0 };
+        ui.say(&summary::nothing_lost(
             &plan.summary,
             !plan.running.is_empty(),
-            plan.maybe.len(),
+            unshown,
+            !in_doubt.is_empty(),
         ));
+        if is_shown && !is_picking {
+            context.list(in_doubt, Listed::ToChooseFrom);
+        }
+        return;
     }
-    summary::show(
-        &context.ui,
-        &plan.summary,
-        plan.sessions.len(),
-        plan.maybe.len(),
-    );
-    if !context.flags.pick || context.flags.dry_run {
-        context.list(&plan.sessions);
+    summary::show(ui, &plan.summary, plan.sessions.len(), plan.maybe.len());
+    if !is_picking {
+        let is_decided = yes && !flags.dry_run && !plan.is_guess;
+        context.list(
+            &plan.sessions,
+            if is_decided {
+                Listed::ToBeOpened
+            } else {
+                Listed::ToChooseFrom
+            },
+        );
+    }
+    if ui.is_brief && !in_doubt.is_empty() && !is_picking {
+        ui.say(&format!(
+            "{} more may have been open: pfr --pick has them too",
+            in_doubt.len()
+        ));
     }
 }
 
@@ -144,9 +162,11 @@ pub fn end_dry_run(context: &Context, plan: &Plan, saved: Option<SavedAs>) {
                 <&str>::from(plan.summary.confidence.level),
                 plan.sessions.len(),
             );
-            context.ui.say(&format!(
-                "plan saved: {path}  (confidence={level}, {count} sessions)"
-            ));
+            if !context.ui.is_brief {
+                context.ui.say(&format!(
+                    "plan saved: {path}  (confidence={level}, {count} sessions)"
+                ));
+            }
             flag
         }
         (None, Some(path)) => plan_flag(path),
@@ -164,10 +184,20 @@ pub fn consent(
     plan: Plan,
     yes: bool,
 ) -> Result<Vec<Offer>> {
+    let in_doubt = Vec::from_iter(
+        plan.in_doubt()
+            .into_iter()
+            .map(|offer| offer.session.clone()),
+    );
+    let may_offer = context.ui.is_brief && pick::can_ask() && !yes && !context.only_prints();
     let answer = match plan.sessions.len() {
         _ if context.flags.pick && !(plan.sessions.is_empty() && plan.maybe.is_empty()) => {
             Answer::Pick
         }
+        0 if may_offer && !in_doubt.is_empty() => match pick::ask(in_doubt.len())? {
+            Answer::All => return Ok(context.launchers.offer(in_doubt)),
+            answer => answer,
+        },
         0 if plan.summary.is_partial => {
             bail!("nothing was opened; mend what could not be checked, or use pfr --last-plan")
         }
@@ -190,21 +220,16 @@ fn pick(context: &Context, discovery: &Discovery, mut plan: Plan) -> Result<Vec<
     plan.maybe = context
         .launchers
         .offer(plan.maybe.into_iter().map(|offer| offer.session).collect());
-    let offered: Vec<_> = plan.sessions.iter().chain(&plan.maybe).collect();
+    let offered = brief::order(plan.sessions.iter().chain(&plan.maybe).collect());
     let layout = context.layout(&Term::stderr());
-    let Some(chosen) = pick::pick(
-        &context.settings.environment,
-        &layout,
-        &offered,
-        plan.sessions.len(),
-    )?
+    let Some(Picked { chosen, ticked }) =
+        pick::pick(&context.settings.environment, &layout, &offered)?
     else {
         return Ok(Vec::new());
     };
-    let left = offered
-        .iter()
-        .enumerate()
-        .filter(|(index, offer)| !chosen.contains(index) && offer.verdict() == Verdict::Lost);
+    let left = offered.iter().enumerate();
+    let left =
+        left.filter(|(index, offer)| !ticked.contains(index) && offer.verdict() == Verdict::Lost);
     if let Err(error) = discovery.record(
         left.map(|(_, offer)| &offer.session),
         &News::Chose(Choice::Skipped),
@@ -212,6 +237,9 @@ fn pick(context: &Context, discovery: &Discovery, mut plan: Plan) -> Result<Vec<
         context.ui.warn(&format!(
             "the unticked sessions will be offered again: {error:#}"
         ));
+    }
+    if chosen.is_empty() {
+        context.ui.say("None was ticked, so nothing was opened.");
     }
     let chosen = chosen.iter().map(|&index| offered[index].clone()).collect();
     plan.narrow_to(chosen);

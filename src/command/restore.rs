@@ -2,28 +2,40 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 
-use super::{Context, Exit, names};
+use super::{Context, Exit, Listed, names};
+use crate::cli::Naming;
 use crate::discover::Discovery;
-use crate::model::Session;
+use crate::model::{Offer, Session};
 use crate::open;
+use crate::terminal::here;
+use crate::ui::{Ui, outcome, pick};
+use crate::verify::report::{Entry, State};
 
-pub fn run(context: &Context, names: &[String], directory: Option<&Path>) -> Result<Exit> {
+const RETRY: &str = "run the same command again";
+
+pub fn run(
+    context: &Context,
+    naming: &Naming,
+    directory: Option<&Path>,
+    here: bool,
+) -> Result<Exit> {
     let directory = directory.map(existing_directory).transpose()?;
     let discovery = context.discover_to_open(&[]);
-    let mut sessions = names::resolve(context, &discovery, names)?;
+    let mut sessions = names::resolve(context, &discovery, naming)?;
     for (session, directory) in sessions.iter_mut().zip(directory.iter().cycle()) {
         session.moved = session.details.cwd != *directory;
         session.details.cwd.clone_from(directory);
     }
-    open(context, &discovery, sessions)
+    open(context, &discovery, sessions, here)
 }
 
 pub(super) fn open(
     context: &Context,
     discovery: &Discovery,
     sessions: Vec<Session>,
+    here: bool,
 ) -> Result<Exit> {
     let Context {
         settings,
@@ -31,24 +43,65 @@ pub(super) fn open(
         ui,
         flags,
     } = context;
+    let count = sessions.len();
+    ensure!(
+        !here || count == 1,
+        "--here opens one session, and that names {count}; name one by its row in pfr list"
+    );
     let offers = launchers.offer(sessions);
     context.warn_of_a_silent_shell();
     if flags.json {
         return super::print_json(&offers);
     }
-    context.list(&offers);
+    context.list(&offers, Listed::Named);
     if flags.dry_run {
         if context.only_prints() {
             open::print(settings, launchers, ui, &offers);
         }
         return Ok(Exit::Done);
     }
+    if here {
+        return open_here(context, discovery, offers);
+    }
     let Some(driver) = open::choose_driver(settings, ui) else {
         return Ok(Exit::done_if(open::print(settings, launchers, ui, &offers)));
     };
     let opened = open::launch(settings, launchers, ui, driver, discovery, offers)?;
     let report = opened.report(settings);
-    Ok(Exit::done_if(opened.conclude(&report, settings, ui)))
+    Ok(Exit::done_if(opened.conclude(&report, settings, ui, RETRY)))
+}
+
+/// The agent has the screen, so pfr follows it in silence, and speaks only when it has gone.
+fn open_here(context: &Context, discovery: &Discovery, offers: Vec<Offer>) -> Result<Exit> {
+    ensure!(
+        pick::can_ask(),
+        "--here needs a terminal; leave it out to open a tab"
+    );
+    let (mut settings, quiet) = (context.settings.clone(), Ui::quiet());
+    let opening = &mut settings.opening;
+    (
+        opening.agent_mail,
+        opening.terminal.is_flat,
+        opening.terminal.reuse_panes,
+    ) = (None, true, false);
+    let opened = open::launch(
+        &settings,
+        &context.launchers,
+        &quiet,
+        &here::DRIVER,
+        discovery,
+        offers,
+    )?;
+    let (report, tabs) = (opened.report(&settings), opened.tabs());
+    opened.conclude(&report, &settings, &quiet, RETRY);
+    tabs.iter().for_each(here::wait_for);
+    // The user has seen any dialog for themselves.
+    let is_back = |entry: &Entry| entry.state.is_good() || entry.state == State::Waiting;
+    let is_fine = report.sessions.iter().all(is_back);
+    if !is_fine || tabs.is_empty() {
+        outcome::show(&context.ui, &report, &settings.home, RETRY);
+    }
+    Ok(Exit::done_if(is_fine))
 }
 
 fn existing_directory(path: &Path) -> Result<String> {

@@ -10,7 +10,7 @@ use super::{Context, Exit, restore};
 use crate::agent::{self, accounts};
 use crate::discover::{Discovery, Found};
 use crate::ledger::sets::{self, Member, Set};
-use crate::model::{Account, Key, Moment, Reason, Session, Stored};
+use crate::model::{Account, Cause, Key, Loss, Moment, Reason, Session, Stored};
 use crate::open::layout::record;
 use crate::system::text;
 use crate::{cluster, ui};
@@ -40,7 +40,7 @@ pub fn save(context: &Context, name: &str) -> Result<Exit> {
     for session in &sessions {
         ui::print(&row(
             session.provider,
-            session.name(),
+            session.label(),
             &session.details.cwd,
             context,
         ));
@@ -67,7 +67,7 @@ fn member(session: &Session, discovery: &Discovery) -> Member {
     let parent = tab.and_then(|tab| discovery.machine.lineage(tab.pid).nth(1));
     Member {
         key: session.key(),
-        title: session.name().into(),
+        title: session.label().into(),
         directory: session.details.cwd.clone(),
         transcript: session.stored.path.to_string_lossy().into(),
         account: session.account.folder.to_string_lossy().into(),
@@ -82,7 +82,7 @@ fn member(session: &Session, discovery: &Discovery) -> Member {
     }
 }
 
-pub fn restore(context: &Context, name: &str) -> Result<Exit> {
+pub fn restore(context: &Context, name: &str, here: bool) -> Result<Exit> {
     let set = sets::load(&context.settings.state_dir, name)?.with_context(|| no_such_set(name))?;
     let account = |member: &Member| {
         let agent = agent::named(&member.key.provider)?;
@@ -135,7 +135,7 @@ pub fn restore(context: &Context, name: &str) -> Result<Exit> {
             .settings
             .wants_place(it.provider, Path::new(&it.details.cwd))
     });
-    let exit = restore::open(context, &discovery, sessions)?;
+    let exit = restore::open(context, &discovery, sessions, here)?;
     Ok(if is_whole { exit } else { Exit::Incomplete })
 }
 
@@ -165,6 +165,12 @@ fn as_saved(mut session: Session, member: &Member, set: &Set) -> Session {
     }
     Session {
         reason: Reason::Saved,
+        loss: Some(Loss {
+            cause: Cause::Saved,
+            at: set.saved_at,
+            by: set.saved_at,
+            size: set.sessions.len(),
+        }),
         lost_at: None,
         opened_at: Some(set.saved_at),
         was_idle: session.last_active() > set.saved_at,
@@ -176,13 +182,20 @@ fn as_saved(mut session: Session, member: &Member, set: &Set) -> Session {
     }
 }
 
-pub fn list(context: &Context) -> Result<Exit> {
+/// With `words`, only their names.
+pub fn list(context: &Context, words: bool) -> Result<Exit> {
     let (state_dir, mut listed) = (&context.settings.state_dir, Vec::new());
     for name in sets::names(state_dir) {
         match sets::load(state_dir, &name) {
             Ok(set) => listed.extend(set.map(|set| (name, set))),
             Err(error) => context.ui.warn(&format!("{error:#}")),
         }
+    }
+    if words {
+        listed
+            .iter()
+            .for_each(|(name, _)| ui::print(&format!("{}\n", text::escaped(name))));
+        return Ok(Exit::Done);
     }
     if context.flags.json {
         let session = |it: &Member| json!({"provider": it.key.provider, "session_id": it.key.id, "title": it.title, "cwd": it.directory});

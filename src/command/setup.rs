@@ -31,7 +31,11 @@ pub fn run(
         dry_run: flags.dry_run,
         remove,
     };
-    setup::run(&site(settings, revive), &request).map(Exit::done_if)
+    let is_done = setup::run(&site(settings, revive), &request)?;
+    if is_done && remove && !flags.dry_run && crate::watch::stop(settings) {
+        crate::ui::print("Stopped the watcher.\n");
+    }
+    Ok(Exit::done_if(is_done))
 }
 
 pub fn site(settings: &Settings, revive: bool) -> Site<'_> {

@@ -60,9 +60,12 @@ impl Found {
                 ..Details::default()
             });
         let run = history.map(History::latest);
+        let started = run
+            .filter(|run| !run.was_prompted)
+            .and_then(|run| run.started);
         let was_idle = details
             .last_active
-            .is_some_and(|used| Some(used + SAME_MOMENT) < run.and_then(|run| run.started));
+            .is_some_and(|used| Some(used + SAME_MOMENT) < started);
         if let Some(run) = run {
             // A hook reports the directory at the start, and a session can move after that.
             details.cwd = run
@@ -73,6 +76,7 @@ impl Found {
             details.title = run.title.clone().unwrap_or(details.title);
             details.origin = self.origin;
             details.interrupted &= !run.is_open() && !was_idle;
+            details.was_asking = details.interrupted && run.was_asking;
             // What was safe inside a container is not safe here.
             if run.elsewhere.is_some() && !self.agent.spec().end_bypass(&mut details) {
                 details.problems.push(Problem::blocking(
@@ -89,6 +93,7 @@ impl Found {
             stored: self.stored.clone(),
             details,
             reason,
+            loss: None,
             lost_at,
             launch: run.and_then(|run| run.launch.clone()),
             selector: run.and_then(|run| run.selector.clone()),
@@ -124,6 +129,8 @@ impl Discovery<'_> {
                 .filter(|_| is_dated)
                 .map(|loss| outcome.losses[loss].moment);
             let mut session = found.read(Some(history), judged.reason.clone(), lost_at);
+            let saved_at = self.saved.as_ref().map(|set| set.saved_at);
+            session.loss = outcome.loss_of(judged, history.latest(), saved_at);
             if let (Reason::Saved, Some(set)) = (&judged.reason, &self.saved) {
                 session.around = set.around(&session.key());
             }

@@ -17,6 +17,9 @@ pub struct Check {
     pub detail: String,
     /// What to do about it; empty when the check passed.
     pub fix: String,
+    /// It is of something optional that is not in use, and is not worth a person's reading.
+    #[serde(skip)]
+    pub is_unused: bool,
 }
 
 impl Check {
@@ -26,6 +29,14 @@ impl Check {
             status: Health::Ok,
             detail: detail.into(),
             fix: String::new(),
+            is_unused: false,
+        }
+    }
+
+    pub fn unused(name: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self {
+            is_unused: true,
+            ..Self::ok(name, detail)
         }
     }
 

@@ -14,6 +14,32 @@ pub enum Verdict {
     Closed,
 }
 
+/// What happened to a session and to those that went with it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loss {
+    pub cause: Cause,
+    /// The last sign of life.
+    pub at: Moment,
+    /// It was over by then.
+    pub by: Moment,
+    /// With the sessions that are back already.
+    pub size: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    PowerCut,
+    Crash,
+    Restart,
+    TerminalClosed,
+    /// Only the times of the last writes speak for it.
+    Timing,
+    Saved,
+    AskedFor,
+    Unknown,
+}
+
 /// Why a session has its verdict. `ui::reason` words each.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
@@ -139,6 +165,8 @@ pub struct Summary {
     pub skipped_ntm: usize,
     pub skipped_subagents: usize,
     pub skipped_headless: usize,
+    /// Lost sessions that the flags of this call leave out.
+    pub filtered_out: usize,
     /// Something could not be read, so finding nothing proves nothing.
     pub is_partial: bool,
 }

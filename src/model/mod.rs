@@ -9,7 +9,7 @@ mod session;
 pub mod time;
 
 pub use self::check::{Check, Health};
-pub use self::loss::{Confidence, Level, Mode, Reason, Summary, Timing, Verdict};
+pub use self::loss::{Cause, Confidence, Level, Loss, Mode, Reason, Summary, Timing, Verdict};
 pub use self::place::{Area, Group, LivePane, Pane, Place, TMUX, TabLayout};
 pub use self::problem::{Problem, Severity};
 pub use self::run::{

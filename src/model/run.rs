@@ -40,6 +40,12 @@ pub struct Run {
     /// Where in the transcript its exit record is.
     pub exit_offset: Option<u64>,
     pub choice: Option<Choice>,
+    /// Its agent says that it took a prompt, whatever the clock has done to the times of its records.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub was_prompted: bool,
+    /// It died at a permission prompt.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub was_asking: bool,
     /// The user has been notified of its loss.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub announced: bool,
@@ -234,6 +240,8 @@ impl Run {
             size: None,
             exit_offset: None,
             choice: None,
+            was_prompted: false,
+            was_asking: false,
             announced: false,
             unknown: Map::new(),
             last_used: None,

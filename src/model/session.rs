@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Group, Launch, Moment, Place, Problem, Reason, Severity, Verdict};
+use super::{Group, Launch, Loss, Moment, Place, Problem, Reason, Severity, Verdict};
 
 /// Safe as a file name and as an argument: it cannot be taken for a flag or a path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -134,6 +134,8 @@ pub struct Details {
     pub bypass: bool,
     /// Its last turn has no end.
     pub interrupted: bool,
+    /// That turn was waiting for the user's permission.
+    pub was_asking: bool,
     /// The first record's time, as written there.
     pub started_hint: String,
     /// The last record's own time, which no backup tool moves.
@@ -157,6 +159,8 @@ pub struct Session {
     pub stored: Stored,
     pub details: Details,
     pub reason: Reason,
+    /// Of a lost or maybe session.
+    pub loss: Option<Loss>,
     /// When it was lost, if more than timing tells.
     pub lost_at: Option<Moment>,
     /// These three are those of its latest run, where they are known.
@@ -212,6 +216,22 @@ impl Session {
         let names = [&self.details.title, &self.details.preview];
         let name = names.into_iter().find(|name| !name.is_empty());
         name.map_or(self.id().as_str(), String::as_str)
+    }
+
+    /// What tells it from others: an untitled Codex thread is named after its folder.
+    pub fn label(&self) -> &str {
+        let Details {
+            title,
+            preview,
+            cwd,
+            ..
+        } = &self.details;
+        let is_folder = cwd.rsplit('/').next() == Some(title);
+        if is_folder && !preview.is_empty() {
+            preview
+        } else {
+            self.name()
+        }
     }
 
     pub fn last_active(&self) -> Moment {

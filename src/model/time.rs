@@ -49,7 +49,11 @@ impl Moment {
 
     /// As `2026-08-03 16:22:58`.
     pub fn local(self) -> String {
-        self.utc().with_timezone(&Local).format("%F %T").to_string()
+        self.in_local_zone().format("%F %T").to_string()
+    }
+
+    pub fn in_local_zone(self) -> DateTime<Local> {
+        self.utc().with_timezone(&Local)
     }
 
     fn utc(self) -> DateTime<Utc> {

@@ -69,6 +69,16 @@ impl Follower {
         self.subject.baseline.time
     }
 
+    pub fn was_prompted(&self) -> bool {
+        self.subject.wanted.has_prompt
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        self.receipt
+            .as_ref()
+            .is_some_and(|receipt| receipt.is_narrowed)
+    }
+
     pub fn has_asked_login(&self) -> bool {
         self.subject.asks_login
     }

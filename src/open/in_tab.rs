@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rustix::io::Errno;
+use rustix::termios::tcgetattr;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTRAP};
 
 use super::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket};
@@ -209,6 +211,10 @@ fn exited(attempt: &Attempt, status: i32) -> Result<Next> {
             Some(Outcome::Again(run)) if run == receipt.runs => {
                 std::thread::sleep(Duration::from_millis(300) * run);
                 return Ok(Next::GoOn);
+            }
+            // A shell that `--here` started gets no hang-up of its own, and outlives the terminal.
+            Some(Outcome::Verified) if tcgetattr(io::stderr()).err() == Some(Errno::IO) => {
+                return Ok(Next::Stop);
             }
             Some(Outcome::Verified) => {
                 return record_ending(&ticket, subject, status).map(|()| Next::Stop);

@@ -34,10 +34,12 @@ use crate::model::{Boot, Choice, How, Offer, Session, Verdict};
 use crate::system::process::Status;
 use crate::system::text::{self, shell_word};
 use crate::system::{files, interrupt};
-use crate::terminal::Driver;
+use crate::terminal::{Driver, Handle};
 use crate::ui::progress::Progress;
 use crate::ui::{self, Ui};
 use crate::verify::report::{Entry, Neighbour, Report, State};
+
+const STATUS_TAB: &str = "pfr status";
 
 struct Opener<'a> {
     settings: &'a Settings,
@@ -60,7 +62,7 @@ pub struct Opened {
 pub fn choose_driver(settings: &Settings, ui: &Ui) -> Option<&'static Driver> {
     let (driver, why) = settings.driver();
     if let Some(why) = why {
-        ui.field(
+        ui.detail(
             "driver",
             &format!("{}  ({why})", driver.map_or("print", |driver| driver.name)),
         );
@@ -189,7 +191,7 @@ fn lead_to_the_neediest(slots: &[Slot], layout: &Layout) -> Vec<String> {
         let neediest = own.min_by_key(|slot| {
             (
                 slot.finding.state.min(State::Running),
-                !slot.offer.details.interrupted,
+                slot.attention().is_empty(),
             )
         })?;
         tabs.terminal.lead_to(&neediest.follower.as_ref()?.handle)
@@ -228,6 +230,9 @@ impl Opened {
                     .as_ref()
                     .map(|follower| follower.handle.place.clone())
                     .unwrap_or_default(),
+                attention: slot.attention(),
+                other_account: ui::reason::account(&slot.offer.account, &settings.home)
+                    .unwrap_or_default(),
                 open_ok: slot.was_opened(),
                 verified: entry.verified && (settings.opening.verify || !slot.was_opened()),
                 ..entry
@@ -241,12 +246,19 @@ impl Opened {
         )
     }
 
+    pub fn tabs(&self) -> Vec<Handle> {
+        let opened = self.slots.iter().filter(|slot| slot.was_opened());
+        opened
+            .filter_map(|slot| Some(slot.follower.as_ref()?.handle.clone()))
+            .collect()
+    }
+
     /// Shows and saves the report. Returns whether every session is verified.
-    pub fn conclude(self, report: &Report, settings: &Settings, ui: &Ui) -> bool {
-        ui::outcome::show(ui, report, &settings.home);
+    pub fn conclude(self, report: &Report, settings: &Settings, ui: &Ui, retry: &str) -> bool {
+        ui::outcome::show(ui, report, &settings.home, retry);
         let path = settings.state_dir.join("last-report.json");
         match report.save(&path) {
-            Ok(()) => ui.field("report", &text::short_path(&path, &settings.home)),
+            Ok(()) => ui.detail("report", &text::short_path(&path, &settings.home)),
             Err(error) => ui.warn(&format!("{error:#}")),
         }
         for command in &self.attach_commands {
@@ -275,7 +287,7 @@ impl Opener<'_> {
         let strays = layout.terminal_of_strays();
         let status = log
             .filter(|_| opening.status_tab && strays.is_some())
-            .map(|log| ("pfr status", format!("tail -n +1 -F {}", quoted(&log))));
+            .map(|log| (STATUS_TAB, format!("tail -n +1 -F {}", quoted(&log))));
         let mail = opening
             .agent_mail
             .as_ref()

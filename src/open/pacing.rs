@@ -86,7 +86,7 @@ impl Opener<'_> {
         if same_account.clone().any(Follower::is_logged_out) {
             slot.finding = Finding::new(
                 State::NotStarted,
-                "its account is not logged in: log in, then run pfr --last-plan -y",
+                "its account is not logged in: log in first",
             );
             return;
         }

@@ -63,10 +63,7 @@ impl Slot {
             (.., Some(obstacle)) => Finding::new(State::Skipped, obstacle.to_string()),
             _ => {
                 is_queued = true;
-                Finding::new(
-                    State::NotStarted,
-                    "pfr was interrupted; run pfr --last-plan -y",
-                )
+                Finding::new(State::NotStarted, "pfr was interrupted")
             }
         };
         Self {
@@ -80,6 +77,36 @@ impl Slot {
 
     pub fn was_opened(&self) -> bool {
         self.terminal.is_some()
+    }
+
+    /// Empty unless this run has brought it back, and it is not simply as it was.
+    pub fn attention(&self) -> String {
+        let Some(follower) = self.follower.as_ref().filter(|_| self.was_opened()) else {
+            return String::new();
+        };
+        let details = &self.offer.details;
+        let cut_off = details.interrupted && !follower.was_prompted();
+        let is_narrowed = details.is_narrowed || follower.is_narrowed();
+        let notes = [
+            (
+                cut_off && details.was_asking,
+                "was at a permission prompt, which is gone: tell it to go on",
+            ),
+            (
+                cut_off && !details.was_asking,
+                "was cut off in mid-turn: tell it to go on",
+            ),
+            (
+                is_narrowed,
+                "has a narrower permission mode than at its last prompt",
+            ),
+        ];
+        Vec::from_iter(
+            notes
+                .into_iter()
+                .filter_map(|(holds, note)| holds.then_some(note)),
+        )
+        .join("; ")
     }
 
     pub fn phase(&self) -> Phase {

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use self::saved::SavedPlan;
-pub use self::wire::{Entry, File};
+pub use self::wire::{File, Listing};
 use crate::cli::Settings;
 use crate::cluster::{Judged, Outcome};
 use crate::discover::Discovery;
-use crate::model::{Confidence, Level, Offer, Origin, Session, Summary, Verdict};
+use crate::model::time::DAY;
+use crate::model::{Confidence, Level, Offer, Origin, Reason, Session, Summary, Verdict};
 use crate::open::command::Launchers;
 use crate::system::files;
 
@@ -58,7 +59,8 @@ impl Plan {
             judged.reason.verdict() <= Verdict::Maybe
                 || (settings.filter.force_reopen && is_counted(judged))
         });
-        shown.retain(|session| discovery.wants(session));
+        let unwanted = shown.extract_if(.., |session| !discovery.wants(session));
+        let filtered_out = unwanted.filter(|it| it.verdict() == Verdict::Lost).count();
         let (maybe, sessions): (Vec<_>, Vec<_>) = shown
             .into_iter()
             .partition(|session| session.verdict() == Verdict::Maybe);
@@ -115,6 +117,7 @@ impl Plan {
             skipped_ntm: left_out(Origin::Swarm),
             skipped_subagents: left_out(Origin::Subagent),
             skipped_headless: left_out(Origin::Headless),
+            filtered_out,
             is_partial: discovery.is_partial,
         };
         Self {
@@ -140,6 +143,15 @@ impl Plan {
             is_guess: false,
             is_blind: discovery.is_blind,
         }
+    }
+
+    /// The maybe sessions that the user may well have come for.
+    pub fn in_doubt(&self) -> Vec<&Offer> {
+        let is_recent = |offer: &&Offer| {
+            let ended = offer.loss.map_or(offer.last_active(), |loss| loss.by);
+            offer.reason == Reason::Skipped || self.summary.created - ended < DAY
+        };
+        self.maybe.iter().filter(is_recent).collect()
     }
 
     /// Makes the user's choice the plan, so that opening it again retries that and nothing else.

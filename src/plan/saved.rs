@@ -22,7 +22,9 @@ impl SavedPlan {
         let shown = path.display();
         let file = File::read(path).map_err(|error| match path.symlink_metadata() {
             Err(missing) if missing.kind() == ErrorKind::NotFound => {
-                anyhow!("there is no plan at {shown}; make one with pfr --dry-run")
+                anyhow!(
+                    "there is no plan at {shown}; pfr --dry-run saves one if any session is lost"
+                )
             }
             _ => anyhow!(
                 "the plan {shown} cannot be used: {error:#}; make a new one with pfr --dry-run"
@@ -74,7 +76,14 @@ impl SavedPlan {
                 .iter()
                 .filter(|entry| settings.wants_place(&entry.provider, Path::new(&entry.cwd)));
             wanted
-                .filter_map(|entry| session(entry, verdict, &current, settings))
+                .filter_map(|entry| {
+                    let planned = file.losses.iter().find(|it| Some(it.id) == entry.loss);
+                    let session = session(entry, verdict, &current, settings)?;
+                    Some(Session {
+                        loss: planned.map(|it| it.loss).or(session.loss),
+                        ..session
+                    })
+                })
                 .collect()
         };
         let is_settled = |session: &mut Session| {
@@ -91,6 +100,7 @@ impl SavedPlan {
             rebuild(&file.sessions, Verdict::Lost),
             rebuild(&file.maybe, Verdict::Maybe),
         );
+        summary.filtered_out = file.sessions.len() - sessions.len();
         let settled = sessions.extract_if(.., is_settled).count();
         maybe.retain_mut(|session| !is_settled(session) && !session.is_running());
         let running = Vec::from_iter(sessions.extract_if(.., |session| {

@@ -9,8 +9,8 @@ use super::Plan;
 use crate::agent;
 use crate::model::time::{DAY, seconds};
 use crate::model::{
-    Boot, Confidence, Level, Mode, Moment, Offer, Origin, SessionId, Span, Summary, Timing,
-    is_directory_name, is_setting,
+    Boot, Confidence, Level, Loss, Mode, Moment, Offer, Origin, SessionId, Span, Summary, Timing,
+    Verdict, is_directory_name, is_setting, unless_damaged,
 };
 use crate::system::machine::Machine;
 use crate::system::{files, text};
@@ -52,9 +52,25 @@ pub struct File {
     session_count: usize,
     pub confidence: Level,
     confidence_reasons: Vec<String>,
+    #[serde(default, deserialize_with = "unless_damaged")]
+    pub losses: Vec<NumberedLoss>,
     pub sessions: Vec<Entry>,
     #[serde(default)]
     pub maybe: Vec<Entry>,
+}
+
+/// What `list` and `restore` print.
+#[derive(Serialize)]
+pub struct Listing {
+    losses: Vec<NumberedLoss>,
+    sessions: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NumberedLoss {
+    pub id: usize,
+    #[serde(flatten)]
+    pub loss: Loss,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,6 +104,8 @@ pub struct Entry {
     /// These two are absent from the Python pfr's plans.
     pub permission_mode: Option<String>,
     pub bypass: Option<bool>,
+    #[serde(default, deserialize_with = "unless_damaged")]
+    pub loss: Option<usize>,
     /// It is never run.
     pub resume_cmd: Option<String>,
     #[serde(flatten, skip_deserializing)]
@@ -100,12 +118,40 @@ struct Shown {
     branch: String,
     started_hint: String,
     last_active: Option<Moment>,
+    place: String,
     is_running: bool,
     verdict: &'static str,
 }
 
-impl From<&Offer> for Entry {
-    fn from(offer: &Offer) -> Self {
+/// The latest first. A session that ended on its own, and may have been quit, is no loss.
+fn losses<'a>(offers: impl Iterator<Item = &'a Offer>) -> Vec<NumberedLoss> {
+    let lost = offers.filter(|offer| offer.verdict() == Verdict::Lost);
+    let mut losses: Vec<_> = lost.filter_map(|offer| offer.loss).collect();
+    losses.sort_by_key(|loss| std::cmp::Reverse((loss.by, loss.cause, loss.at)));
+    losses.dedup();
+    (1..)
+        .zip(losses)
+        .map(|(id, loss)| NumberedLoss { id, loss })
+        .collect()
+}
+
+fn entries(offers: &[Offer], losses: &[NumberedLoss]) -> Vec<Entry> {
+    offers
+        .iter()
+        .map(|offer| Entry::new(offer, losses))
+        .collect()
+}
+
+impl From<&[Offer]> for Listing {
+    fn from(offers: &[Offer]) -> Self {
+        let losses = losses(offers.iter());
+        let sessions = entries(offers, &losses);
+        Self { losses, sessions }
+    }
+}
+
+impl Entry {
+    fn new(offer: &Offer, losses: &[NumberedLoss]) -> Self {
         let details = offer.details.clone();
         let lossy = |path: &Path| path.to_string_lossy().into_owned();
         Self {
@@ -133,11 +179,16 @@ impl From<&Offer> for Entry {
                 .unwrap_or_default(),
             permission_mode: Some(details.permission_mode),
             bypass: Some(details.bypass),
+            loss: losses
+                .iter()
+                .find(|it| Some(it.loss) == offer.loss)
+                .map(|it| it.id),
             resume_cmd: Some(offer.command.clone()),
             shown: Shown {
                 branch: details.branch,
                 started_hint: details.started_hint,
                 last_active: details.last_active,
+                place: reason::place(offer).unwrap_or_default(),
                 is_running: offer.is_running(),
                 verdict: offer.verdict().into(),
             },
@@ -160,6 +211,7 @@ impl From<&Plan> for File {
             confidence,
             ..
         } = summary;
+        let losses = losses(sessions.iter());
         Self {
             schema_version: SCHEMA_VERSION,
             created_at: summary.created.rfc3339(),
@@ -180,8 +232,9 @@ impl From<&Plan> for File {
             session_count: sessions.len(),
             confidence: confidence.level,
             confidence_reasons: confidence.reasons.clone(),
-            sessions: sessions.iter().map(Entry::from).collect(),
-            maybe: maybe.iter().map(Entry::from).collect(),
+            sessions: entries(sessions, &losses),
+            maybe: entries(maybe, &losses),
+            losses,
         }
     }
 }
@@ -278,6 +331,7 @@ impl File {
             skipped_ntm: 0,
             skipped_subagents: 0,
             skipped_headless: 0,
+            filtered_out: 0,
             is_partial: false,
         }
     }

@@ -155,7 +155,7 @@ pub fn check(site: &Site) -> Check {
     match service.installed() {
         Ok(Some(text)) if text.contains(&service.program) => Check::ok(NAME, shown),
         Ok(Some(_)) => Check::warn(NAME, format!("{shown} runs another pfr"), "pfr setup"),
-        Ok(None) => Check::warn(NAME, "not set up (optional)", "pfr setup"),
+        Ok(None) => Check::unused(NAME, "not set up (optional)"),
         Err(error) => Check::warn(
             NAME,
             format!("{shown}: {error:#}"),

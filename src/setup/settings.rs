@@ -171,8 +171,11 @@ pub fn check(site: &Site, path: &Path) -> Check {
             return warn(format!("{shown}: {cause}"), "mend that file");
         }
     };
+    if commands.is_empty() {
+        return Check::unused("hook", format!("not in {shown} (optional)"));
+    }
     if commands.len() < hooks::EVENTS.len() {
-        return warn(format!("not in {shown} (optional)"), "pfr setup");
+        return warn(format!("only partly in {shown}"), "pfr setup");
     }
     let mut programs = commands
         .iter()

@@ -67,6 +67,12 @@ pub fn modified(path: &Path) -> Option<Moment> {
     Some(fs::metadata(path).ok()?.modified().ok()?.into())
 }
 
+/// A shell leaves `~` alone in quotes, and in `--flag=~/x`.
+pub fn with_home(path: &Path, home: &Path) -> PathBuf {
+    let rest = path.strip_prefix("~");
+    rest.map_or(path.into(), |rest| home.join(rest))
+}
+
 /// Whether two paths name one file, through a link or on a disk that ignores letter case.
 pub fn is_same(a: &Path, b: &Path) -> bool {
     let identity = |path| fs::metadata(path).map(|it| (it.dev(), it.ino())).ok();

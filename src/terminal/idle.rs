@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{LocalModes, tcgetattr};
+
 use super::program::Program;
 use crate::model::LivePane;
 use crate::system::environment::Environment;
@@ -63,7 +66,11 @@ impl Shells {
         is_shell(shell.program).then_some(())?;
         // `+` marks the terminal's foreground. macOS says `I` for a sleep of over 20 s.
         let waits = shell.state.starts_with(['S', 'I']) && shell.state.contains('+');
-        if waits && !shell.runs_a_script && children(shell.pid).next().is_none() {
+        if waits
+            && !shell.runs_a_script
+            && !shell.awaits_an_answer()
+            && children(shell.pid).next().is_none()
+        {
             return Some((shell.pid, Activity::Idle));
         }
         let age = Duration::from_secs(shell.age.strip_prefix("00:")?.parse().ok()?);
@@ -81,9 +88,30 @@ impl<'a> Row<'a> {
             state: words.next()?,
             age: words.next()?,
             program: words.next()?.rsplit('/').next()?,
-            runs_a_script: words.any(|word| !word.starts_with('-')),
+            runs_a_script: runs_a_script(&words.collect::<Vec<_>>()),
         })
     }
+
+    /// At their prompts these shells edit the line themselves. At `read` they leave that to the terminal.
+    fn awaits_an_answer(&self) -> bool {
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let modes = || {
+            tcgetattr(rustix::fs::open(
+                format!("/dev/{}", self.tty),
+                flags,
+                Mode::empty(),
+            )?)
+        };
+        ["bash", "zsh", "fish"].contains(&self.program.trim_start_matches('-'))
+            && modes().is_ok_and(|modes| modes.local_modes.contains(LocalModes::ICANON))
+    }
+}
+
+/// After `-s` the words are mere arguments, and after fish's `-C` a prompt follows. pfr's own tabs use both.
+fn runs_a_script(arguments: &[&str]) -> bool {
+    let has = |flag| arguments.contains(&flag);
+    let prompts = has("-i") && (has("-s") || has("-C")) && !has("-c");
+    !prompts && arguments.iter().any(|word| !word.starts_with('-'))
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
@@ -95,22 +123,23 @@ mod tests {
     use super::*;
 
     const TABLE: &str = "\
-        10 1 pts/1 Ss+ 05:00 -bash
-        11 1 pts/2 Is+ 2-01:00:00 /opt/homebrew/bin/fish -l
-        20 1 pts/3 Ss+ 05:00 -zsh
-        21 20 pts/3 S 04:00 sleep 1000
-        30 1 pts/4 Ss+ 05:00 bash deploy.sh
-        31 1 pts/5 Ss+ 05:00 bash -c read answer
-        40 1 pts/6 Rs+ 05:00 -bash
-        50 1 pts/7 Ss 05:00 -bash
-        60 1 pts/8 Ss+ 00:01 vim
-        70 1 pts/9 Ss 00:01 -zsh
-        71 70 pts/9 R+ 00:00 git status
-        80 1 ttys000 Ss 05:00 /usr/bin/login -flp me /bin/zsh
-        81 80 ttys000 S+ 05:00 -zsh
-        90 1 ttys001 Ss 05:00 login -fp me
-        91 90 ttys001 S+ 05:00 -zsh
-        92 1 ttys001 S 04:00 disowned-job
+        10 1 none1 Ss+ 05:00 -bash
+        11 1 none2 Is+ 2-01:00:00 /opt/homebrew/bin/fish -l
+        12 1 none0 Ss+ 05:00 bash --rcfile /attempt/bashrc -i -s /attempt
+        20 1 none3 Ss+ 05:00 -zsh
+        21 20 none3 S 04:00 sleep 1000
+        30 1 none4 Ss+ 05:00 bash deploy.sh
+        31 1 none5 Ss+ 05:00 bash -c read answer
+        40 1 none6 Rs+ 05:00 -bash
+        50 1 none7 Ss 05:00 -bash
+        60 1 none8 Ss+ 00:01 vim
+        70 1 none9 Ss 00:01 -zsh
+        71 70 none9 R+ 00:00 git status
+        80 1 none10 Ss 05:00 /usr/bin/login -flp me /bin/zsh
+        81 80 none10 S+ 05:00 -zsh
+        90 1 none11 Ss 05:00 login -fp me
+        91 90 none11 S+ 05:00 -zsh
+        92 1 none11 S 04:00 disowned-job
         torn";
 
     #[test]
@@ -125,7 +154,13 @@ mod tests {
         let idle = |pid| (pid, Activity::Idle);
         assert_eq!(
             Vec::from_iter((10..=80).filter_map(of)),
-            [idle(10), idle(11), (70, Activity::Starting), idle(81)]
+            [
+                idle(10),
+                idle(11),
+                idle(12),
+                (70, Activity::Starting),
+                idle(81)
+            ]
         );
     }
 
@@ -139,7 +174,7 @@ mod tests {
             Shells(TABLE.into()).in_pane(&pane)
         };
         assert_eq!(
-            ["/dev/ttys000", "/dev/ttys001", ""].map(of),
+            ["/dev/none10", "/dev/none11", ""].map(of),
             [Some((81, Activity::Idle)), None, None]
         );
     }

@@ -3,6 +3,7 @@
 mod applescript;
 mod detect;
 mod ghostty;
+pub mod here;
 pub mod idle;
 mod iterm2;
 mod kitty;

@@ -1,6 +1,7 @@
 //! All that pfr shows. Lists go to stdout; everything about the run goes to stderr and its log.
 
-pub mod list;
+pub mod brief;
+mod full;
 pub mod outcome;
 pub mod pick;
 pub mod progress;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result};
 use console::{Term, measure_text_width, style};
 use serde::Serialize;
 
+use crate::model::Moment;
 use crate::system::environment::Environment;
 use crate::system::files;
 use crate::system::text;
@@ -24,7 +26,16 @@ const LOGS_KEPT: usize = 10;
 /// Narrower than this, nothing can be laid out.
 const LEAST_WIDTH: usize = 40;
 
+/// What a list is laid out by.
+pub struct Layout<'a> {
+    pub home: &'a Path,
+    pub now: Moment,
+    pub width: Option<usize>,
+}
+
 pub struct Ui {
+    /// A person is reading, and has not asked for the full form.
+    pub is_brief: bool,
     is_quiet: bool,
     /// `COLUMNS`, which also gives a width to output that is piped.
     columns: Option<usize>,
@@ -38,11 +49,12 @@ enum Log {
 }
 
 impl Ui {
-    pub fn new(environment: &Environment) -> Self {
+    pub fn new(environment: &Environment, is_verbose: bool) -> Self {
         let columns = environment
             .get("COLUMNS")
             .and_then(|text| text.parse().ok());
         Self {
+            is_brief: !is_verbose && Term::stdout().is_term(),
             is_quiet: false,
             columns,
             log: RefCell::new(Log::Pending(String::new())),
@@ -53,7 +65,7 @@ impl Ui {
     pub fn quiet() -> Self {
         Self {
             is_quiet: true,
-            ..Self::new(&Environment::default())
+            ..Self::new(&Environment::default(), true)
         }
     }
 
@@ -72,6 +84,14 @@ impl Ui {
             format!("{name}:")
         );
         self.wrapped(&mark, &text::escaped(value), 17);
+    }
+
+    /// A field that only the full form and the log have.
+    pub fn detail(&self, name: &str, value: &str) {
+        match self.is_brief {
+            true => self.log(&format!("{name}: {}", text::escaped(value))),
+            false => self.field(name, value),
+        }
     }
 
     pub fn warn(&self, message: &str) {
@@ -129,6 +149,11 @@ impl Ui {
         let separator = format!("\n{:indent$}", "");
         self.line(&format!("{mark} {}", wrap(message, width).join(&separator)));
     }
+}
+
+/// The rows that a list may take, with room left for the command before it and a question after it.
+pub fn height() -> usize {
+    usize::from(Term::stdout().size().0).saturating_sub(4)
 }
 
 /// A reader that has gone away is no error: `pfr list | head` is ordinary use.

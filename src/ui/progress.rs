@@ -55,11 +55,13 @@ impl<'a> Progress<'a> {
             let (label, detail) = match line.stage {
                 Stage::Queued => (doing("queued"), ""),
                 Stage::Starting => (doing("starting"), ""),
-                Stage::Settled(finding) => (state_label(finding.state), finding.detail.as_str()),
+                Stage::Settled(finding) => {
+                    (state_label(finding.state, 15), finding.detail.as_str())
+                }
             };
             let (provider, name) = (
                 line.session.provider,
-                text::excerpt(line.session.name(), 40),
+                text::excerpt(line.session.label(), 40),
             );
             let name = if self.live.is_some() {
                 cell(&name, 28)

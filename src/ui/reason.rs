@@ -1,6 +1,11 @@
-//! Puts verdicts into words.
+//! Puts verdicts, losses and places into words.
 
-use crate::model::{Doubt, Elsewhere, Mode, Reason, Session, Source, Span, Verdict};
+use std::path::Path;
+
+use crate::model::{
+    Account, Cause, Details, Doubt, Elsewhere, Loss, Mode, Moment, Reason, Session, Source, Span,
+    TMUX, Verdict,
+};
 use crate::system::text;
 
 /// A shorter pause is part of using a session.
@@ -18,6 +23,89 @@ pub fn evidence(session: &Session) -> Vec<String> {
         idle => idle.map(|_| "was open and in use".into()),
     };
     left.into_iter().chain([words(&session.reason)]).collect()
+}
+
+/// `shown` of its sessions follow.
+pub fn loss(loss: &Loss, shown: usize, now: Moment) -> String {
+    let what = match (loss.cause, loss.size) {
+        (Cause::PowerCut, _) => "Power cut or crash",
+        (Cause::Crash, _) => "Crashed or killed",
+        (Cause::Restart, _) => "Restart or shutdown",
+        (Cause::TerminalClosed, 1) => "Tab closed",
+        (Cause::TerminalClosed, _) => "Terminal closed or died",
+        (Cause::Timing, _) => "Work stopped at once",
+        (Cause::Saved, _) => "Saved with pfr save",
+        (Cause::AskedFor, _) => "Asked for and not back",
+        (Cause::Unknown, _) => "Last used",
+    };
+    let count = match (loss.size.max(shown), shown) {
+        (1, _) => "1 session was open".into(),
+        (size, _) if size == shown => format!("{size} sessions were open"),
+        (size, _) => format!("{shown} of the {size} sessions that were open"),
+    };
+    format!("{what}, {}. {count}.", when(loss.at, now))
+}
+
+fn when(time: Moment, now: Moment) -> String {
+    let [time, now] = [time, now].map(Moment::in_local_zone);
+    let format = match (now.date_naive() - time.date_naive()).num_days() {
+        0 => "today %R",
+        1 => "yesterday %R",
+        2..7 => "%A %R",
+        _ => "%-d %B %R",
+    };
+    time.format(format).to_string()
+}
+
+pub fn cut_off(details: &Details) -> Option<&'static str> {
+    details.interrupted.then_some(match details.was_asking {
+        true => "at a permission prompt",
+        false => "cut off in mid-turn",
+    })
+}
+
+/// For a maybe session, before how long ago that was.
+pub fn in_short(reason: &Reason) -> &'static str {
+    match reason {
+        Reason::Skipped => "left for later, lost",
+        Reason::TabClosed => "tab closed",
+        Reason::ExitedAlone => "quit or closed",
+        Reason::StaleMarker | Reason::WorkWentOn | Reason::NewerLossFollowed => "lost",
+        Reason::Elsewhere(_) => "ran elsewhere",
+        Reason::NoTerminal { .. } => "no terminal, used",
+        _ => "last used",
+    }
+}
+
+pub fn place(session: &Session) -> Option<String> {
+    let listed = session
+        .around
+        .as_ref()
+        .filter(|group| group.terminal == TMUX);
+    let window = listed.and_then(|group| {
+        Some(format!(
+            "{TMUX} {}:{}",
+            group.name,
+            group.find(&session.key())?.0.number?
+        ))
+    });
+    let told = session.place.as_ref().map(|place| {
+        let group = if place.terminal == TMUX {
+            place.group.as_str()
+        } else {
+            ""
+        };
+        format!("{} {group}", place.terminal)
+    });
+    Some(text::one_line(&window.or(told)?)).filter(|place| !place.is_empty())
+}
+
+/// Unless it is the agent's usual one.
+pub fn account(account: &Account, home: &Path) -> Option<String> {
+    account
+        .selector
+        .as_ref()
+        .map(|_| text::short_path(&account.folder, home))
 }
 
 fn words(reason: &Reason) -> String {

@@ -5,17 +5,17 @@ use crate::model::{Level, Summary};
 
 pub fn show(ui: &Ui, summary: &Summary, count: usize, maybe: usize) {
     let confidence = &summary.confidence;
-    ui.field("boot time", &summary.boot.time.local());
-    ui.field("cluster mode", confidence.mode.into());
+    ui.detail("boot time", &summary.boot.time.local());
+    ui.detail("cluster mode", confidence.mode.into());
     if let Some(anchor) = confidence.anchor {
-        ui.field("anchor mtime", &anchor.local());
+        ui.detail("anchor mtime", &anchor.local());
     }
     let scanned = summary.scanned;
-    ui.field(
+    ui.detail(
         "matched",
         &format!("{count} session(s)  (from {scanned} recent candidates)"),
     );
-    ui.field(
+    ui.detail(
         "confidence",
         &format!(
             "{}  ({})",
@@ -30,13 +30,13 @@ pub fn show(ui: &Ui, summary: &Summary, count: usize, maybe: usize) {
         (summary.skipped_headless, "headless", "--include-headless"),
     ];
     for (count, kind, flag) in skipped.into_iter().filter(|(count, ..)| *count > 0) {
-        ui.field(
+        ui.detail(
             "skipped",
             &format!("{count} {kind} session(s)  ({flag} to include)"),
         );
     }
     if maybe > 0 {
-        ui.field(
+        ui.detail(
             "maybe",
             &format!("{} more may have been open  (pfr list, pfr --pick)", maybe),
         );
@@ -47,13 +47,23 @@ pub fn show(ui: &Ui, summary: &Summary, count: usize, maybe: usize) {
 }
 
 /// The one line for when there is nothing to offer.
-pub fn nothing_lost(summary: &Summary, is_all_open: bool, maybe: usize) -> String {
+pub fn nothing_lost(
+    summary: &Summary,
+    is_all_open: bool,
+    maybe: usize,
+    is_in_doubt: bool,
+) -> String {
     let start = match summary.is_partial {
         true => "No lost session was found, but pfr could not check everything",
         false if is_all_open => "The plan has nothing left to open",
+        false if summary.filtered_out > 0 => "No lost session passes these filters",
+        false if is_in_doubt => "No session is known to be lost",
         false => "Nothing was lost",
     };
     let mut notes = Vec::new();
+    if summary.filtered_out > 0 {
+        notes.push(format!("{} lost without them", summary.filtered_out));
+    }
     if summary.skipped_running > 0 {
         notes.push(format!(
             "{} already-running session(s)",

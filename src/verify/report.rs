@@ -65,12 +65,18 @@ pub struct Entry {
     pub session_id: SessionId,
     pub cwd: String,
     pub title: String,
+    #[serde(skip)]
+    pub label: String,
     /// Where its tab is, if the terminal says.
     pub tab: String,
     pub open_ok: bool,
     pub verified: bool,
     pub state: State,
     pub detail: String,
+    /// What the user should know of a session that is back.
+    pub attention: String,
+    /// Its folder, unless that is the agent's usual one.
+    pub other_account: String,
 }
 
 impl Entry {
@@ -80,11 +86,14 @@ impl Entry {
             session_id: session.id().clone(),
             cwd: session.details.cwd.clone(),
             title: session.name().into(),
+            label: session.label().into(),
             tab: String::new(),
             open_ok: false,
             verified: finding.state.is_good(),
             state: finding.state,
             detail: text::one_line(&finding.detail),
+            attention: String::new(),
+            other_account: String::new(),
         }
     }
 }

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal};
 
 use self::journal::Journal;
 use self::layout::Recorder;
@@ -24,8 +25,9 @@ use crate::agent;
 use crate::cli::Settings;
 use crate::cluster::{self, Outcome};
 use crate::discover::{self, Discovery, Observer};
-use crate::model::{Check, Key, Moment, Session};
+use crate::model::{Check, Key, Moment, ProcessId, Session};
 use crate::open::layout::record;
+use crate::system::process::{self, Status};
 use crate::system::{files, interrupt};
 
 const TICK: Duration = Duration::from_secs(2);
@@ -180,10 +182,20 @@ pub fn is_running(settings: &Settings) -> bool {
     files::open(&lock_file(settings)).is_ok_and(|(file, _)| file.try_lock_shared().is_err())
 }
 
-pub fn checks(settings: &Settings) -> Vec<Check> {
+/// For one that was started by hand, which no service manager knows of.
+pub fn stop(settings: &Settings) -> bool {
+    let process = files::read_json::<ProcessId>(&lock_file(settings), 1 << 10).ok();
+    let process = process.filter(|&it| is_running(settings) && process::is_alive(it));
+    let pid = process.and_then(|it| Pid::from_raw(it.pid.cast_signed()));
+    pid.is_some_and(|pid| rustix::process::kill_process(pid, Signal::TERM).is_ok())
+}
+
+pub fn checks(settings: &Settings, is_set_up: bool) -> Vec<Check> {
     if !is_running(settings) {
-        let fix = "pfr setup, or pfr watch";
-        return vec![Check::warn("watcher", "not running (optional)", fix)];
+        return vec![match is_set_up {
+            true => Check::warn("watcher", "set up, but not running", "pfr setup"),
+            false => Check::unused("watcher", "not running (optional)"),
+        }];
     }
     let watcher = match pause_file(settings).exists() {
         false => Check::ok("watcher", "running"),
@@ -201,6 +213,10 @@ fn lock(settings: &Settings) -> Result<File> {
     if !files::lock_within(&file, Duration::from_millis(300)) {
         bail!("pfr watch is already running; pfr watch --pause stands it down");
     }
+    let own = Status::of(std::process::id()).map(|status| status.id);
+    file.set_len(0)
+        .and_then(|()| Ok(serde_json::to_writer(&file, &own)?))
+        .ok();
     Ok(file)
 }
 

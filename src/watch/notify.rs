@@ -13,6 +13,7 @@ use crate::model::{Key, Level};
 use crate::open::command::Launchers;
 use crate::plan::Plan;
 use crate::system::{MACOS, child};
+use crate::ui::reason;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// An alert stays until the user dismisses it, so it is waited for only long enough to see it fail.
@@ -55,10 +56,19 @@ pub fn announce(
             .save_as_last(settings)?;
         *planned = keys;
     }
-    if let Err(error) = send(
-        settings,
-        &format!("{count} session(s) ready — run: pfr --last-plan --pick"),
-    ) {
+    let latest = lost
+        .iter()
+        .filter_map(|session| session.loss)
+        .max_by_key(|loss| loss.by);
+    let shown = lost.iter().filter(|session| session.loss == latest).count();
+    let what = latest.map(|loss| reason::loss(&loss, shown, discovery.machine.now));
+    let earlier = if shown < count {
+        format!(" {} more from before.", count - shown)
+    } else {
+        String::new()
+    };
+    let body = format!("{}{earlier} Run pfr to reopen.", what.unwrap_or_default());
+    if let Err(error) = send(settings, &body) {
         return Ok(Announced::Undelivered(error));
     }
     planned.clear();

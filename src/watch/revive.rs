@@ -51,7 +51,15 @@ impl Reviver {
                 continue;
             }
             match reason_to_leave(found, history).or(is_paused.then_some("the watcher is paused")) {
-                Some(reason) => journal.note(&format!("left {} alone: {reason}", found.key())),
+                Some(reason) => journal.note(&format!(
+                    "left {} alone: {reason} ({})",
+                    found.key(),
+                    found
+                        .agent
+                        .describe(&found.stored)
+                        .unwrap_or_default()
+                        .title
+                )),
                 None => self.count_death(found.key()),
             }
         }
@@ -109,11 +117,12 @@ impl Reviver {
                 "there is no terminal to open it in"
             } else {
                 journal.note(&format!(
-                    "reviving {key}: it was killed, and its tab is still there"
+                    "reviving {key}: it was killed, and its tab is still there ({})",
+                    session.name()
                 ));
                 return true;
             };
-            journal.note(&format!("left {key} alone: {reason}"));
+            journal.note(&format!("left {key} alone: {reason} ({})", session.name()));
             false
         });
         if let Some(driver) = settings.driver().0.filter(|_| !sessions.is_empty()) {
@@ -134,7 +143,7 @@ impl Reviver {
             );
             match opened.map(|opened| (opened.report(&settings), opened)) {
                 Ok((report, opened)) => {
-                    journal.note(match opened.conclude(&report, &settings, &ui) {
+                    journal.note(match opened.conclude(&report, &settings, &ui, "pfr") {
                         true => "revived, and verified",
                         false => "not verified: see last-report.json",
                     });

@@ -99,6 +99,7 @@ fn wanted(case: &Case, is_bypass: bool) -> Wanted {
     let launch =
         |seen: &Vec<Used>| -> Launch { Given::parse(agent.spec().flags, &words(seen)).launch() };
     let session = Session {
+        loss: None,
         around: None,
         opened_at: None,
         provider: case.provider,

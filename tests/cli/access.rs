@@ -330,7 +330,7 @@ fn the_picker_marks_bypass_and_keeps_its_previews_private() {
     env.pfr("--pick").success();
     let listed = read(&env.home.join("listed"));
     assert!(
-        listed.contains("[bypass]") && listed.contains("drwx------"),
+        listed.contains("bypass") && listed.contains("drwx------"),
         "{listed}"
     );
 }

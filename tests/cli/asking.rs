@@ -122,3 +122,23 @@ fn ctrl_c_leaves_the_opened_sessions_running_and_writes_the_report() {
     env.discover("--force-reopen")
         .mentions(&ready, "is_running", "true");
 }
+
+#[test]
+fn without_fzf_only_the_ticked_rows_that_the_filter_shows_are_opened() {
+    let env = TestEnv::with_tmux();
+    let [alpha, beta, gamma] = choices(&env);
+    let pick = || env.in_tab(&format!("PATH={} pfr --pick", quoted(&env.bin)));
+    pick()
+        .shows("left for later")
+        .press(&["BET", "Enter"])
+        .exits(0);
+    assert_eq!(opened(&env, [&alpha, &beta, &gamma]), [0, 1, 0]);
+    env.discover("").offers([&alpha]);
+    pick()
+        .shows("1 of 2")
+        .press(&["\x04", "Enter"])
+        .exits(0)
+        .shows("nothing was opened");
+    assert_eq!(opened(&env, [&alpha, &gamma]), [0, 0]);
+    env.in_tab("pfr -n").exits(0).shows("left for later");
+}

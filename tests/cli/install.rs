@@ -262,6 +262,8 @@ fn it_takes_over_from_the_python_pfr() {
 fn the_skill_goes_only_on_request_to_agents_that_are_present() {
     let env = TestEnv::new();
     env.write(".claude/settings.json", "{}");
+    env.write(".claude-work/projects/app", "");
+    env.write(".claude.bak/projects/app", "");
     let flag = release(&env, "1");
     install(&env, &flag).success();
     assert!(!env.home.join(".claude/skills").exists());
@@ -272,6 +274,11 @@ fn the_skill_goes_only_on_request_to_agents_that_are_present() {
     }
     assert!(read(&env.home.join(".claude/skills/pfr/SKILL.md")).contains("name: pfr"));
     assert!(!env.home.join(".codex").exists());
+    let has_skill = |account| env.home.join(account).join("skills/pfr").exists();
+    assert_eq!(
+        [".claude-work", ".claude.bak"].map(has_skill),
+        [true, false]
+    );
     install(&env, "--uninstall").success();
     assert_eq!(contents(&env, ".claude"), ["settings.json"]);
 }

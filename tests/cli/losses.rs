@@ -261,7 +261,10 @@ fn sessions_quit_one_by_one_before_a_shutdown_are_no_loss() {
             .shut_down(&thread, at + 65.0);
     }
     env.discover("").offers([]);
-    let output = env.pfr("-y").success().says("nothing");
+    let output = env
+        .pfr("-y")
+        .success()
+        .says("no session is known to be lost");
     assert!(
         env.calls("claude").is_empty() && env.calls("codex").is_empty(),
         "{output}"

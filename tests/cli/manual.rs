@@ -68,3 +68,11 @@ fn version_is_the_packages() {
         format!("pfr {}\n", env!("CARGO_PKG_VERSION"))
     );
 }
+
+#[test]
+fn short_help_and_that_of_a_command_leave_the_rare_flags_out() {
+    for call in ["-h", "restore --help", "help forget"] {
+        let help = TestEnv::new().pfr(call).says("--yes").says("pfr --help");
+        assert!(help.lacks("--fake-boot").stdout.lines().count() < 50);
+    }
+}

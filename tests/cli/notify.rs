@@ -16,10 +16,11 @@ fn a_loss_is_planned_and_notified_once_and_nothing_is_printed_or_opened() {
         .into_iter()
         .map(|call| call.args)
         .collect();
-    assert_eq!(
-        said,
-        [["pfr", "4 session(s) ready — run: pfr --last-plan --pick"]]
+    assert_eq!((said.len(), said[0][0].as_str()), (1, "pfr"));
+    let body = regex::Regex::new(
+        r"^Power cut or crash, \w+ \d\d:\d\d\. 4 sessions were open\. Run pfr to reopen\.$",
     );
+    assert!(body.unwrap().is_match(&said[0][1]), "{said:?}");
     env.plan().offers(&lost);
     assert!(env.calls("tmux").is_empty() && env.calls("claude").is_empty());
 }
@@ -61,11 +62,7 @@ fn the_desktops_notifier_is_the_default() {
     env.pfr("--notify");
     let calls = env.calls(if MACOS { "osascript" } else { "notify-send" });
     assert!(
-        calls[0]
-            .args
-            .last()
-            .unwrap()
-            .starts_with("1 session(s) ready"),
+        calls[0].args.last().unwrap().contains("1 session was open"),
         "{calls:?}"
     );
 }

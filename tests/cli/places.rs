@@ -130,7 +130,7 @@ fn with_panes(panes: &[(&str, &str)]) -> TestEnv {
     }
     env.install(&["ps"]);
     let rows = env.tabs().into_iter().zip(panes);
-    let rows = rows.map(|(tab, (_, process))| format!("{} 1 pts/{0} {process}\n", tab.pid));
+    let rows = rows.map(|(tab, (_, process))| format!("{} 1 none{0} {process}\n", tab.pid));
     env.script("ps", Script::showing(&rows.collect::<String>()));
     env
 }

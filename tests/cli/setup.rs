@@ -66,7 +66,8 @@ fn setting_up_and_removing_leaves_no_file_behind() {
     assert!(!env.home.join(SETTINGS).exists());
     let left = walkdir::WalkDir::new(service_file(&env).parent().unwrap());
     assert!(left.into_iter().flatten().all(|it| it.file_type().is_dir()));
-    assert_eq!(check(&env.pfr("--doctor --json"), "hook")["status"], "warn");
+    let hook = check(&env.pfr("--doctor --json"), "hook");
+    assert!(hook["detail"].as_str().unwrap().starts_with("not in"));
     env.pfr("setup --remove -y")
         .success()
         .says("nothing to remove");

@@ -43,7 +43,7 @@ fn at_start_it_saves_the_markers_and_notifies_once_and_opens_nothing() {
         env.codex("app").killed(),
     ];
     let watcher = watch(&env, "--revive", &lost.each_ref());
-    wait_until_notified(&env, "2 session(s) ready");
+    wait_until_notified(&env, "2 sessions were open");
     lost.iter().for_each(|session| session.sweep(now()));
     let (later, _agent) = open(&env);
     wait_until("it has looked again", || env.has_stored(&later.id));
@@ -92,7 +92,7 @@ fn a_dead_terminal_is_notified_and_its_sessions_are_kept() {
     let (sessions, agents): (Vec<_>, Vec<_>) = (0..5).map(|_| open(&env)).unzip();
     let _watcher = watch(&env, "", &sessions.iter().collect::<Vec<_>>());
     agents.iter().for_each(|agent| agent.signal(Signal::HUP));
-    wait_until_notified(&env, "5 session(s) ready");
+    wait_until_notified(&env, "5 sessions were open");
     env.discover("").offers(&sessions);
 }
 
@@ -242,4 +242,14 @@ fn a_tab_that_is_closed_is_not_announced() {
     env.discover("")
         .offers([&session])
         .has("confidence", "medium");
+}
+
+#[test]
+fn removing_the_set_up_stops_a_watcher_that_was_started_by_hand() {
+    let env = TestEnv::with_tmux();
+    let (session, _agent) = open(&env);
+    let mut watcher = watch(&env, "", &[&session]);
+    env.pfr("setup --remove -n").success().lacks("stopped");
+    env.pfr("setup --remove -y").success().says("stopped");
+    watcher.wait();
 }

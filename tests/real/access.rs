@@ -174,3 +174,29 @@ fn codex_gets_its_profile_the_flags_of_its_tui_and_a_narrower_plan() {
         "{last}"
     );
 }
+
+#[test]
+fn a_folder_comes_back_only_if_the_lost_run_took_a_prompt_however_its_records_are_dated() {
+    let machine = Machine::with(&[&CLAUDE]);
+    let flags = format!("--add-dir {}", machine.project("library").display());
+    let prompted = machine.start(&CLAUDE, "app", &flags, "dated before its own start");
+    prompted.age(50);
+    let resumed = machine.start(&CLAUDE, "lib", &flags, "resumed without the folder");
+    resumed.quit();
+    resumed.age(50);
+    machine.launch(&CLAUDE, "lib", &format!("--resume {}", resumed.id));
+    machine.power_cut();
+
+    let found = machine.assert_offers(&[&prompted, &resumed]);
+    for session in found["sessions"].as_array().unwrap() {
+        let has_folder = session["resume_cmd"]
+            .as_str()
+            .unwrap()
+            .contains("--add-dir");
+        assert_eq!(
+            has_folder,
+            session["session_id"] == prompted.id,
+            "{session:#}"
+        );
+    }
+}

@@ -1,6 +1,7 @@
 //! The `[y/N/pick]` question and both pickers, on a real terminal.
 
 use crate::harness::{CLAUDE, Machine, Session, Tab, wait_until};
+use crate::panes::{start_stand_in, with_stand_in};
 
 const QUESTION: &str = r"\[y/N/pick\]";
 const TICK: char = '✔';
@@ -70,6 +71,76 @@ fn picking_with_fzf() {
     tab.press(&["Enter"]);
     assert_succeeds(&tab);
     assert_only_opened(&machine, &older, &newer);
+}
+
+#[test]
+fn fzf_opens_the_ticked_rows_that_it_shows_and_no_other() {
+    let machine = with_stand_in();
+    for project in ["yak", "zebra", "zebu"] {
+        let tab = machine.open_tab(&machine.project(project));
+        start_stand_in(&machine, project, |line| tab.enter(line));
+    }
+    machine.power_cut();
+    let pick = |start: &str, keys: &[&str], count: &str| {
+        let tab = type_pfr(&machine, "--pick");
+        tab.wait_for(start);
+        tab.press(keys);
+        tab.wait_for(count);
+        tab.press(&["Enter"]);
+        tab
+    };
+    let assert_open = |tab: Tab, count| {
+        assert_succeeds(&tab);
+        assert_eq!(machine.processes("^claude").len(), count);
+    };
+    assert_open(pick(r"3/3 \(3\)", &["nowhere"], "0/3"), 0);
+    assert_open(pick(r"3/3 \(3\)", &["yak"], "1/3"), 1);
+    assert_open(pick(r"2/2 \(2\)", &["C-d"], r"2/2 \(0\)"), 1);
+    // This fzf cannot tell one ticked row from one that is not.
+    let tab = pick(r"2/2 \(0\)", &["zebu"], "1/2");
+    tab.wait_for(r"\[y/N\]");
+    tab.enter("");
+    assert_open(tab, 1);
+    assert_open(pick(r"2/2 \(0\)", &["C-a"], r"2/2 \(2\)"), 3);
+}
+
+#[test]
+fn each_shell_completes_a_name_and_resumes_a_session_in_its_own_pane() {
+    let shells = [
+        ("bash", "source <(pfr completions bash)"),
+        (
+            "zsh",
+            "autoload compinit; compinit -u; source <(pfr completions zsh)",
+        ),
+        ("fish", "pfr completions fish | source"),
+    ];
+    for (shell, load) in shells {
+        let machine = with_stand_in();
+        machine.write(".zshrc", "");
+        machine.set("SHELL", &format!("/usr/bin/{shell}"));
+        let tab = machine.open_tab(&machine.project("zebra"));
+        start_stand_in(&machine, "zebra", |line| tab.enter(line));
+        machine.power_cut();
+
+        let tab = machine.open_tab(&machine.home());
+        tab.enter(&format!("{load}; expr 600 + 54"));
+        tab.wait_for("654");
+        tab.press(&["pfr restore zeb", "Tab"]);
+        tab.wait_for("restore zebra");
+        tab.enter(" --here; expr 700 + 65");
+        tab.wait_for("Claude Code");
+        wait_until("it is verified", || {
+            machine
+                .read(".local/state/pfr/last-report.json")
+                .contains("ready")
+        });
+        machine
+            .run(&["pkill", "-USR1", "--exact", "claude"])
+            .exits(0);
+        tab.wait_for("765");
+        assert_eq!((machine.tabs().len(), tab.dir()), (1, machine.home()));
+        machine.assert_offers(&[]);
+    }
 }
 
 #[test]

@@ -153,6 +153,63 @@ fn a_closed_window_returns_and_a_layout_too_big_for_the_screen_costs_no_session(
 }
 
 #[test]
+fn a_grid_keeps_its_cells_in_a_session_that_the_configuration_makes_and_after_a_second_crash() {
+    let m = with_stand_in();
+    m.write(
+        ".tmux.conf",
+        "set -g default-size 160x50\nnew-session -d -s main\n",
+    );
+    m.tmux(&["start-server"]);
+    let first = pane(&m, &["new-window", "-t", "main:1", "-n", "grid"], "one");
+    start_stand_in(&m, "one", |line| first.enter(line));
+    for project in ["four", "three", "two"] {
+        pane(&m, &["split-window", "-t", &first.pane], project);
+    }
+    m.tmux(&["select-layout", "-t", "main:1", "tiled"]);
+    let places = || m.tmux(&["list-panes", "-t", "main:1", "-F", PLACES]);
+    let before = places();
+    m.pfr(&["save"]).exits(0);
+    m.kill_terminal();
+    m.pfr(&["-y"]).exits(0);
+    assert_eq!(places(), before);
+
+    let count = m.tabs().len();
+    let agent = m.run(&["pgrep", "--exact", "claude"]).exits(0).stdout;
+    m.run(&["kill", "-KILL", agent.trim()]).exits(0);
+    wait_until("it is dead", || m.processes("^claude|__exited").is_empty());
+    m.pfr(&["-y"]).exits(0);
+    assert_eq!((m.tabs().len(), m.processes("^claude").len()), (count, 1));
+}
+
+#[test]
+fn neighbours_are_left_alone_and_a_renamed_session_is_not_made_again() {
+    let m = with_stand_in();
+    let agent = pane(&m, &["new-session", "-s", "shop"], "app");
+    let neighbour = pane(&m, &["new-window"], "app");
+    let asking = pane(&m, &["new-window"], "app");
+    asking.enter("read -p \"$((6 * 7))? \"");
+    asking.wait_for(r"42\?");
+    start_stand_in(&m, "app", |line| agent.enter(line));
+    m.pfr(&["save"]).exits(0);
+    m.tmux(&["set", "-g", "renumber-windows", "on"]);
+    m.tmux(&["rename-session", "store"]);
+    let close_and_restore = |flags: &[&str], tab: &Tab| {
+        let pid = tab.show("#{pane_pid}");
+        let panes = m.tabs();
+        let agent = panes.iter().find(|it| it.program() == "claude").unwrap();
+        m.tmux(&["kill-window", "-t", &agent.pane]);
+        wait_until("it is gone", || m.processes("^claude").is_empty());
+        m.pfr(&[&["restore", "--saved"], flags].concat()).exits(0);
+        assert_eq!(tab.show("#{pane_pid}"), pid);
+        assert_eq!(m.tmux(&["list-sessions", "-F", "#{session_name}"]), "store");
+    };
+    close_and_restore(&[], &neighbour);
+    assert_eq!(m.tabs().len(), 3);
+    m.tmux(&["kill-window", "-t", &neighbour.pane]);
+    close_and_restore(&["--reuse-panes"], &asking);
+}
+
+#[test]
 fn kitty_gets_its_windows_tabs_and_splits_back() {
     let m = with_stand_in();
     let socket = start_kitty(&m);

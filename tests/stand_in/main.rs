@@ -28,9 +28,10 @@ fn pick_lines(role: &Role) {
     if wanted.is_empty() {
         std::process::exit(130);
     }
-    for line in input.lines() {
-        if wanted.split(' ').any(|word| line.contains(word)) {
-            println!("{line}");
-        }
-    }
+    // As pfr has bound Enter: the ticked rows go into a file, and the others are printed.
+    let is_ticked = |line: &&str| wanted.split(' ').any(|word| line.contains(word));
+    let (ticked, others): (Vec<_>, Vec<_>) = input.lines().partition(is_ticked);
+    std::fs::write("cursor", format!("0 {}", ticked.len())).unwrap();
+    std::fs::write("ticked", ticked.join("\n")).unwrap();
+    println!("{}", others.join("\n"));
 }

@@ -24,7 +24,7 @@ jsonl::record! {
     #[serde(rename_all = "camelCase")]
     struct Wire {
         pid, session_id, cwd, started_at, updated_at, proc_start, pid_domain, kind, entrypoint,
-        name, name_source, tmux, status, waiting_for,
+        name, name_source, tmux, status, waiting_for, prompted_at,
     }
 }
 
@@ -102,6 +102,7 @@ fn read(path: &Path, machine: &Machine) -> Option<Entry> {
         },
         None => Run {
             started,
+            was_asking: wire.waiting_for.word() == "permission prompt",
             process: wire.process(),
             elsewhere: elsewhere(wire.pid_domain.word(), updated, machine),
             ..Run::ended_between(How::Died, updated, machine.gone_by(updated))
@@ -112,6 +113,7 @@ fn read(path: &Path, machine: &Machine) -> Option<Entry> {
         directory: Some(wire.cwd.text()).filter(|cwd| cwd.starts_with('/')),
         origin: tells_origin.then(|| origin(wire.entrypoint.word(), wire.kind.word())),
         title: (wire.name_source.word() == "user").then(|| jsonl::excerpt(&wire.name.text())),
+        was_prompted: wire.prompted_at.number().is_some(),
         place: Some(Place::in_tmux(&wire.tmux.text())),
         ..run
     };

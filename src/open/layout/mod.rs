@@ -95,13 +95,13 @@ impl<'a> Layout<'a> {
                 });
             wishes[at].push(wish);
         }
-        for (terminal, wishes) in wishes.iter().enumerate() {
+        for (terminal, wishes) in wishes.iter_mut().enumerate() {
             layout.plan_in(terminal, wishes);
         }
         layout
     }
 
-    fn plan_in(&mut self, terminal: usize, wishes: &[Wish]) {
+    fn plan_in(&mut self, terminal: usize, wishes: &mut [Wish]) {
         let (tabs, options) = (&self.terminals[terminal], &self.settings.opening.terminal);
         let (mut live, idle) = reuse::find(wishes, tabs.terminal.as_ref(), self.settings);
         let mut add = |group, layout: TabLayout, idle| {

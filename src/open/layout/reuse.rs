@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::tabs::{self, has_outlasted};
 use super::wish::Wish;
 use crate::cli::Settings;
 use crate::model::{Details, Group, Pane, TMUX, TabLayout};
-use crate::system::process::{Process, Status};
+use crate::system::process::Process;
 use crate::system::{files, interrupt, repository};
 use crate::terminal::idle::{Activity, START_UP, Shells};
 use crate::terminal::{self, Handle, Terminal};
@@ -42,7 +43,7 @@ struct Candidate<'a> {
 
 /// What is open in the terminal, and for each wish its pane, if it has one.
 pub fn find(
-    wishes: &[Wish],
+    wishes: &mut [Wish],
     terminal: &dyn Terminal,
     settings: &Settings,
 ) -> (Vec<Group>, Vec<Option<IdlePane>>) {
@@ -58,6 +59,9 @@ pub fn find(
         if !groups.is_empty() {
             terminal.restore_titles(&mut groups);
         }
+        wishes
+            .iter_mut()
+            .for_each(|wish| tabs::follow_renaming(wish, &groups));
         let mut candidates = candidates(&groups, terminal, settings);
         let may_wait = Instant::now() < deadline && !interrupt::is_requested();
         candidates.retain(|it| may_wait || it.activity == Activity::Idle);
@@ -160,19 +164,18 @@ fn claim(wish: &Wish, candidate: &Candidate) -> Option<Claim> {
     let (session, pane, place) = (wish.session, &tab.panes[*position], &wish.place);
     let is_own = || {
         // A new server gives old ids to other panes, and a marker does not name its server.
-        let is_older =
-            |opened| Status::of(candidate.shell).is_some_and(|it| it.started_before(opened));
         pane.id == place.pane
             && (!place.server.is_empty() || group.name == place.group || group.name.is_empty())
-            && session.opened_at.is_some_and(is_older)
+            && has_outlasted(candidate.shell, session.opened_at)
     };
     let recorded = wish
         .around
         .as_ref()
         .and_then(|around| around.find(&session.key()));
+    // A shell that was there beside it is a neighbour, even if it has moved up into its position.
+    let is_newer = || !has_outlasted(candidate.shell, wish.around.as_ref().and_then(|it| it.seen));
     let is_in_position = recorded.is_some_and(|(own, at)| {
-        (&place.group, own.number, own.panes.len(), at)
-            == (&group.name, tab.number, tab.panes.len(), *position)
+        (&place.group, at) == (&group.name, *position) && tabs::is_copy(own, tab) && is_newer()
     });
     let directory = Path::new(&session.details.cwd);
     let mut above = directory.ancestors();

@@ -7,11 +7,19 @@ use crate::terminal::Split;
 pub type Step = (Pane, Option<(usize, Split)>);
 
 pub fn steps(mut panes: Vec<Pane>) -> Vec<Step> {
-    // Each part of the tab then begins with its top left pane, which has all of that part at first.
-    panes.sort_by_key(|pane| (pane.area.start[1], pane.area.start[0]));
+    // Each part of the tab must begin with its top left pane, which has all of that part at first.
+    begin_at_top_left(&mut panes);
     let mut steps = Vec::from_iter(panes.first().map(|first| (first.clone(), None)));
     divide(panes, 0, false, &mut steps);
     steps
+}
+
+fn begin_at_top_left(panes: &mut [Pane]) {
+    let corner =
+        (0..panes.len()).min_by_key(|&at| (panes[at].area.start[1], panes[at].area.start[0]));
+    corner
+        .into_iter()
+        .for_each(|at| panes[..=at].rotate_right(1));
 }
 
 fn divide(mut panes: Vec<Pane>, first: usize, is_below: bool, steps: &mut Vec<Step>) {
@@ -21,13 +29,14 @@ fn divide(mut panes: Vec<Pane>, first: usize, is_below: bool, steps: &mut Vec<St
     }
     let (split, rest) = match cut(&panes) {
         Some((axis, at, percent)) => {
-            let rest = panes.extract_if(.., |pane| pane.area.start[axis] >= at);
+            let mut rest = Vec::from_iter(panes.extract_if(.., |pane| pane.area.start[axis] >= at));
+            begin_at_top_left(&mut rest);
             (
                 Split {
                     is_below: axis == 1,
                     percent,
                 },
-                rest.collect(),
+                rest,
             )
         }
         // Their areas are not known, or make no sense: halves, across and down in turn.
@@ -45,9 +54,10 @@ fn divide(mut panes: Vec<Pane>, first: usize, is_below: bool, steps: &mut Vec<St
     divide(rest, second, !split.is_below, steps);
 }
 
-/// A line that crosses no pane: its axis, its position, and the share that lies beyond it.
+/// A line that crosses no pane: its axis, its position, and the share that lies beyond it. A grid
+/// has two, of which only one keeps the panes in their order.
 fn cut(panes: &[Pane]) -> Option<(usize, u16, u16)> {
-    (0..2).find_map(|axis| {
+    let cuts = (0..2).filter_map(|axis| {
         let starts = panes.iter().map(|pane| pane.area.start[axis]);
         let (start, end) = (
             panes[0].area.start[axis],
@@ -60,7 +70,8 @@ fn cut(panes: &[Pane]) -> Option<(usize, u16, u16)> {
         let at = starts.filter(is_clear).min()?;
         let percent = 100.0 * f64::from(end - at) / f64::from(end - start);
         Some((axis, at, (percent.round() as u16).clamp(1, 99)))
-    })
+    });
+    cuts.min_by_key(|&(axis, at, _)| !panes.is_sorted_by_key(|pane| pane.area.start[axis] >= at))
 }
 
 #[cfg(test)]

@@ -1,9 +1,12 @@
 //! Decides which tabs to make in one terminal, and what goes into each pane.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use super::super::STATUS_TAB;
 use super::wish::{Wish, number_in};
-use crate::model::{Group, Pane, TMUX, TabLayout};
+use crate::model::{Group, Moment, Pane, TMUX, TabLayout};
+use crate::system::process::Status;
 use crate::system::repository;
 
 /// Each with its group, in the order of opening. A pane's `session` is one of `wishes`; any other
@@ -93,16 +96,18 @@ fn recorded_tabs(
         let is_fullest = used[..at].iter().all(|other| other.name != group.name);
         if group.terminal != TMUX
             || !is_fullest
-            || group.tabs.iter().any(|tab| exists(group, tab, live))
+            || live.iter().any(|other| survivors(group, other.panes()) > 0)
         {
             continue;
         }
         for mut tab in group.tabs.iter().cloned() {
             let name = Some(group.name.clone());
             tab.panes.iter_mut().for_each(|pane| pane.session = None);
-            if !tabs
-                .iter()
-                .any(|other| other.0 == name && other.1.id == tab.id)
+            let is_spare = tab.name.as_deref() == Some(STATUS_TAB) || exists(group, &tab, live);
+            if !is_spare
+                && !tabs
+                    .iter()
+                    .any(|other| other.0 == name && other.1.id == tab.id)
             {
                 tabs.push((name, tab));
             }
@@ -119,15 +124,55 @@ fn owner(wishes: &[&Wish], group: &Group, tab: &TabLayout, pane: &Pane) -> Optio
     wishes.iter().position(is_there)
 }
 
-/// Ids do not outlast a terminal, so a tab is known by its number and its name or folders.
+/// It is still open, or has been made again.
 fn exists(group: &Group, tab: &TabLayout, live: &[Group]) -> bool {
-    let is_alike = |other: &TabLayout| {
+    let is_it = |other: &TabLayout| {
         let has_folder = |pane: &Pane| other.panes.iter().any(|it| it.directory == pane.directory);
-        other.number == tab.number
-            && ((tab.name.is_some() && other.name == tab.name) || tab.panes.iter().any(has_folder))
+        (other.id == tab.id && survivors(group, other.panes.iter()) > 0)
+            || (is_copy(tab, other) && tab.panes.iter().any(has_folder))
     };
     let same = live.iter().filter(|other| other.name == group.name);
-    same.flat_map(|other| &other.tabs).any(is_alike)
+    same.flat_map(|other| &other.tabs).any(is_it)
+}
+
+pub fn is_copy(tab: &TabLayout, other: &TabLayout) -> bool {
+    (tab.number, &tab.name, tab.panes.len()) == (other.number, &other.name, other.panes.len())
+}
+
+/// Where most of its recorded group is still open, that is its group, whatever the name is now.
+pub fn follow_renaming(wish: &mut Wish, live: &[Group]) {
+    let Some(around) = wish
+        .around
+        .as_mut()
+        .filter(|it| live.iter().all(|other| other.name != it.name))
+    else {
+        return;
+    };
+    let counts = live
+        .iter()
+        .map(|other| (survivors(around, other.panes()), &other.name));
+    if let Some((1.., name)) = counts.max() {
+        Arc::make_mut(around).name.clone_from(name);
+        wish.place.group.clone_from(name);
+    }
+}
+
+/// How many of these panes are the record's own. A new server gives old ids to other panes.
+fn survivors<'a>(record: &Group, panes: impl Iterator<Item = &'a Pane>) -> usize {
+    let recorded = panes.filter(|pane| record.panes().any(|it| it.id == pane.id));
+    recorded
+        .filter(|pane| {
+            pane.live
+                .pid
+                .is_some_and(|pid| has_outlasted(pid, record.seen))
+        })
+        .count()
+}
+
+pub fn has_outlasted(pid: u32, time: Option<Moment>) -> bool {
+    Status::of(pid)
+        .zip(time)
+        .is_some_and(|(process, time)| process.started_before(time))
 }
 
 /// The tmux session that has most panes in its project.

@@ -2,11 +2,12 @@
 function __pfr_run
     set -g __pfr_program $PFR_TAB_PROGRAM
     set -g __pfr_attempt $PFR_TAB_ATTEMPT
+    set -g __pfr_is_guest "$PFR_TAB_IS_GUEST"
     set -l directory $PFR_TAB_DIRECTORY
     set -l launcher $PFR_TAB_LAUNCHER
     set -a PATH (string split : -- $PFR_TAB_PATH)
     test "$TMUX" = NO_TMUX; and set -e -g TMUX
-    for name in PFR_TAB_{PROGRAM,ATTEMPT,LAUNCHER,DIRECTORY,PATH} DISABLE_AUTO_UPDATE
+    for name in PFR_TAB_{PROGRAM,ATTEMPT,LAUNCHER,DIRECTORY,PATH,IS_GUEST} DISABLE_AUTO_UPDATE
         set -e -g $name
     end
     status job-control full
@@ -23,11 +24,18 @@ function __pfr_run
                 jobs 2>/dev/null | string match -q '*stopped*'; and return
                 functions -e __pfr_after_fg
                 $__pfr_program __exited $__pfr_attempt UNKNOWN_STATUS
+                __pfr_stop
             end
-            break
+            status job-control interactive
+            return
         end
         $__pfr_program __exited $__pfr_attempt $result; or break
     end
     status job-control interactive
+    __pfr_stop
+end
+# `exit` would only end this file.
+function __pfr_stop
+    test -z "$__pfr_is_guest"; or exec /bin/sh -c :
 end
 __pfr_run

@@ -3,16 +3,16 @@
 __pfr_enter() {
   [ -n "${PFR_TAB_ATTEMPT-}" ] || return 1
   __pfr_program=$PFR_TAB_PROGRAM __pfr_attempt=$PFR_TAB_ATTEMPT __pfr_launcher=$PFR_TAB_LAUNCHER
-  __pfr_directory=$PFR_TAB_DIRECTORY
+  __pfr_directory=$PFR_TAB_DIRECTORY __pfr_is_guest=${PFR_TAB_IS_GUEST-}
   PATH=$PATH:$PFR_TAB_PATH
   [ "${TMUX-}" != NO_TMUX ] || unset TMUX
-  unset PFR_TAB_PROGRAM PFR_TAB_ATTEMPT PFR_TAB_LAUNCHER PFR_TAB_DIRECTORY PFR_TAB_PATH DISABLE_AUTO_UPDATE
+  unset PFR_TAB_PROGRAM PFR_TAB_ATTEMPT PFR_TAB_LAUNCHER PFR_TAB_DIRECTORY PFR_TAB_PATH PFR_TAB_IS_GUEST DISABLE_AUTO_UPDATE
 }
 __pfr_settle() {
   # An rc file may have changed directory, or made `cd` a function.
   if [ -n "${ZSH_VERSION-}" ]; then builtin cd -- "$__pfr_directory" || :; else command cd -- "$__pfr_directory" || :; fi
   if typeset -f _direnv_hook >/dev/null 2>&1; then _direnv_hook || :; fi
-  __pfr_command=$(__pfr_describe NAMES | PFR_TAB_LAUNCHER=$__pfr_launcher "$__pfr_program" __started "$__pfr_attempt") || return 1
+  __pfr_command=$(__pfr_describe NAMES | PFR_TAB_LAUNCHER=$__pfr_launcher "$__pfr_program" __started "$__pfr_attempt") || __pfr_stop || return 1
   # In a shutdown the agent's exit must not be reported as the user's quit.
   trap exit TERM
 }
@@ -24,5 +24,9 @@ __pfr_is_stopped() {
 __pfr_report() {
   trap - TERM
   __pfr_command=
-  "$__pfr_program" __exited "$__pfr_attempt" "$1"
+  "$__pfr_program" __exited "$__pfr_attempt" "$1" || __pfr_stop
+}
+__pfr_stop() {
+  [ -z "$__pfr_is_guest" ] || exit 0
+  return 1
 }

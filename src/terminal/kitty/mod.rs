@@ -177,10 +177,9 @@ impl Terminal for Kitty {
         }
         let socket = match self.users_socket() {
             Some(socket) => Check::ok("kitty_socket", socket),
-            None => Check::warn(
+            None => Check::ok(
                 "kitty_socket",
-                "no remote control here, so sessions open in a new kitty",
-                "for tabs in this one, set `allow_remote_control socket-only` and `listen_on` in kitty.conf",
+                "none, so sessions open in a new kitty; `allow_remote_control socket-only` and `listen_on` in kitty.conf give tabs in this one",
             ),
         };
         vec![program, socket]

@@ -133,13 +133,12 @@ impl Tmux {
         }
         let size = Some(layout.size())
             .filter(|size| is_recorded && size.iter().all(|it| (2..=10_000).contains(it)));
-        // tmux doubles each backslash in a session's name, and had done so in this one.
-        let mut first = self.new_session(
-            &group.replace("\\\\", "\\"),
-            size.unwrap_or(ROOMY),
-            name,
-            tab,
-        )?;
+        // tmux puts a backslash before these in a session's name, and had done so in this one.
+        let plain = group.replace("\\$", "$").replace("\\\\", "\\");
+        let Ok(mut first) = self.new_session(&plain, size.unwrap_or(ROOMY), name, tab) else {
+            // The user's configuration may have made that session as the server started.
+            return self.new_window(&format!("={group}"), layout.number, name, tab);
+        };
         let (session, number) = first.place.rsplit_once(':').unwrap_or_default();
         if let Some(own) = layout.number.filter(|own| own.to_string() != number)
             && let Ok(id) = self.show(&first.id, "#{session_id}")
@@ -254,8 +253,16 @@ impl Terminal for Tmux {
     fn arrange(&self, active: &Handle, layout: &TabLayout) {
         let pane = active.id.as_str();
         if layout.panes.len() > 1 && !layout.arrangement.is_empty() {
-            self.ask(&["select-layout", "-t", pane, "--", &layout.arrangement])
-                .ok();
+            // On a screen of another size tmux would take the same from each pane, however narrow.
+            let [width, height] = layout.size();
+            let screen = self.show(
+                pane,
+                "#{?session_attached,#{window_width}x#{window_height},}",
+            );
+            if screen.is_ok_and(|size| size.is_empty() || size == format!("{width}x{height}")) {
+                self.ask(&["select-layout", "-t", pane, "--", &layout.arrangement])
+                    .ok();
+            }
             self.ask(&["select-pane", "-t", pane]).ok();
         }
         if layout.is_active && self.made.iter().any(|made| made == session_of(active)) {

@@ -47,8 +47,8 @@ fn a_terminal_that_exits_at_once_is_an_error() {
 fn kittys_private_socket_is_private_and_goes_with_the_run() {
     let mut bench = kitty_without_remote_control();
     let check = bench.terminal.checks().pop().unwrap();
-    assert_eq!(check.status, Health::Warn);
-    assert!(check.fix.contains("allow_remote_control"), "{check:?}");
+    assert_eq!(check.status, Health::Ok);
+    assert!(check.detail.contains("allow_remote_control"), "{check:?}");
 
     bench.open("app").unwrap();
     let socket = &bench.env.calls("kitty").pop().unwrap().args[2];

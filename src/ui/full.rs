@@ -1,11 +1,11 @@
-//! Sessions as a list, in columns that fit the terminal.
+//! Sessions in full, for scripts, agents and `-v`.
 
 use std::path::Path;
 
 use console::{Style, measure_text_width, style};
 
-use super::{cell, clip, clip_start, wrap};
-use crate::model::{Moment, Offer, Severity, Verdict};
+use super::{Layout, cell, clip, clip_start, reason, wrap};
+use crate::model::{Offer, Severity};
 use crate::system::text;
 
 const INDENT: &str = "    ";
@@ -24,26 +24,25 @@ struct Row {
     is_urgent: bool,
 }
 
-pub struct Layout<'a> {
-    pub home: &'a Path,
-    pub now: Moment,
-    pub width: Option<usize>,
-}
-
 impl Layout<'_> {
-    /// Numbered entries. `last_line` is a session's command, or its id.
-    pub fn entries(&self, sessions: &[&Offer], last_line: fn(&Offer) -> &str) -> String {
+    /// Numbered from `first`. `last_line` is a session's command, or its id.
+    pub fn entries(
+        &self,
+        sessions: &[&Offer],
+        first: usize,
+        last_line: fn(&Offer) -> &str,
+    ) -> String {
         let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
         let (agent, time, age) = (
             widest(&rows, |row| row.agent),
             widest(&rows, |row| &row.time),
             widest(&rows, |row| &row.age),
         );
-        let number = sessions.len().to_string().len().max(2);
+        let number = (first + sessions.len() - 1).to_string().len().max(2);
         let inner = self.width.map(|width| width - INDENT.len());
         let mut text = String::new();
         for (index, (session, row)) in sessions.iter().zip(&rows).enumerate() {
-            let start = format!("{:>number$}. {:agent$}  ", index + 1, row.agent);
+            let start = format!("{:>number$}. {:agent$}  ", first + index, row.agent);
             let when = style(format!("{:>time$}  {:>age$} ago", row.time, row.age)).dim();
             let room = self
                 .width
@@ -74,7 +73,7 @@ impl Layout<'_> {
                 }
             };
             lines.extend(
-                notes(session, last_line(session), inner)
+                notes(session, last_line(session), self.home, inner)
                     .iter()
                     .map(|note| format!("{INDENT}{note}")),
             );
@@ -83,59 +82,12 @@ impl Layout<'_> {
         text
     }
 
-    /// One line a session, for a picker.
-    pub fn lines(&self, sessions: &[&Offer], coloured: bool) -> Vec<String> {
-        let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
-        let (agent, age) = (
-            widest(&rows, |row| row.agent),
-            widest(&rows, |row| &row.age),
-        );
-        let width = self.width.unwrap_or(WIDE);
-        let room = width.saturating_sub(agent + age + 8).max(24);
-        let reason = if width >= WIDE {
-            widest(&rows, |row| &row.reason).min(room / 3)
-        } else {
-            8
-        };
-        let mark = if sessions.iter().any(|session| session.is_bypass) {
-            "[bypass] ".len()
-        } else {
-            0
-        };
-        let title = (widest(&rows, |row| &row.title) + mark).min((room - reason) * 11 / 20);
-        let line = |(session, row): (&&Offer, &Row)| {
-            let brief = match session.verdict() {
-                _ if width >= WIDE => &row.reason,
-                Verdict::Lost if row.is_urgent => "mid-turn",
-                verdict => verdict.into(),
-            };
-            let name = match session.is_bypass {
-                true => style(cell(&format!("[bypass] {}", row.title), title)).red(),
-                false => style(cell(&row.title, title)),
-            };
-            let line = format!(
-                "{:agent$}  {}  {}  {:>age$}  {}",
-                row.agent,
-                name.bold(),
-                row.place(room - reason - title, true),
-                row.age,
-                row.mood().apply_to(clip(brief, Some(reason)))
-            );
-            if coloured {
-                line
-            } else {
-                console::strip_ansi_codes(&line).into()
-            }
-        };
-        sessions.iter().zip(&rows).map(line).collect()
-    }
-
     fn row(&self, session: &Offer) -> Row {
         let details = &session.details;
         let active = session.last_active().local();
         let (date, clock) = active.split_once(' ').unwrap_or_default();
         let is_today = self.now.local().starts_with(date);
-        let reason = super::reason::evidence(session)
+        let reason = reason::evidence(session)
             .into_iter()
             .next()
             .unwrap_or_default();
@@ -197,7 +149,7 @@ fn widest(rows: &[Row], column: fn(&Row) -> &str) -> usize {
     widths.max().unwrap_or(0)
 }
 
-fn notes(session: &Offer, last_line: &str, width: Option<usize>) -> Vec<String> {
+fn notes(session: &Offer, last_line: &str, home: &Path, width: Option<usize>) -> Vec<String> {
     let details = &session.details;
     let mut notes = Vec::new();
     if !details.preview.is_empty() && details.preview != session.name() {
@@ -226,6 +178,11 @@ fn notes(session: &Offer, last_line: &str, width: Option<usize>) -> Vec<String> 
         last_line,
         Style::new().dim(),
     );
+    let account = reason::account(&session.account, home).map(|folder| format!("account {folder}"));
+    let whereabouts = Vec::from_iter(reason::place(session).into_iter().chain(account));
+    if !whereabouts.is_empty() {
+        add("@", &whereabouts.join(", "), Style::new().dim());
+    }
     if session.is_bypass {
         add(
             "!",

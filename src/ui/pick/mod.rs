@@ -1,0 +1,88 @@
+//! Asks the user which sessions to open.
+
+mod built_in;
+mod fzf;
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, ensure};
+use console::Term;
+
+use super::Layout;
+use crate::model::{Offer, Verdict};
+use crate::system::environment::Environment;
+
+const UNTICKED: &str = "Unticked ones are left for later: pfr still shows them, and -y opens none.";
+
+pub enum Answer {
+    All,
+    None,
+    Pick,
+}
+
+/// Positions among the sessions offered.
+#[derive(Default)]
+pub struct Picked {
+    /// Ticked and shown.
+    pub chosen: Vec<usize>,
+    /// With those that a filter hid.
+    pub ticked: Vec<usize>,
+}
+
+pub fn ask(count: usize) -> Result<Answer> {
+    match count {
+        1 => question("Open it? [y/N/pick]"),
+        _ => question(&format!("Open all {count}? [y/N/pick]")),
+    }
+}
+
+fn question(text: &str) -> Result<Answer> {
+    need_terminal()?;
+    loop {
+        write!(io::stderr(), "{text} ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        match answer.trim().to_lowercase().as_str() {
+            "y" | "yes" => return Ok(Answer::All),
+            "" | "n" | "no" | "q" => return Ok(Answer::None),
+            "p" | "pick" => return Ok(Answer::Pick),
+            _ => {}
+        }
+    }
+}
+
+/// `None` if the user backed out. The lost come first, and start out ticked.
+pub fn pick(
+    environment: &Environment,
+    layout: &Layout,
+    offers: &[&Offer],
+) -> Result<Option<Picked>> {
+    // Both pickers draw on the terminal itself, and put marks before each line.
+    let width = Term::stderr()
+        .size_checked()
+        .map(|(_, columns)| usize::from(columns).saturating_sub(5));
+    let rows = Layout { width, ..*layout }.rows(offers, true);
+    let ticked = offers
+        .iter()
+        .take_while(|it| it.verdict() != Verdict::Maybe)
+        .count();
+    if environment.find("fzf").is_some()
+        && let Some(picked) = fzf::pick(environment, offers, &rows, ticked)?
+    {
+        return Ok(picked);
+    }
+    need_terminal()?;
+    Ok(built_in::pick(offers, &rows, ticked)?)
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+fn need_terminal() -> Result<()> {
+    ensure!(
+        can_ask(),
+        "there is no terminal to ask in, so nothing was opened; pass -y to open them all, --dry-run to list them, or use pfr restore"
+    );
+    Ok(())
+}
