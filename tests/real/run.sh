@@ -3,9 +3,10 @@
 #
 #   tests/real/run.sh [FILTER]
 #
-# The filter `macos` runs pfr's macOS code, which is a build of its own.
+# The filter `macos` runs pfr's macOS code, which is a build of its own. The less used agents are
+# run only by `tests/real/run.sh more_agents --include-ignored`.
 #
-# Needs Debian or Ubuntu, and root or sudo. The agents go into target/agents, or into the npm
+# Needs Debian or Ubuntu, micromamba, and root or sudo. The agents go into target/agents, or into the npm
 # prefix that PFR_TEST_AGENTS names. They get a dummy key and can reach only a mock API.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -23,7 +24,6 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-command -v node >/dev/null || packages+=(nodejs npm)
 missing=()
 for package in "${packages[@]}"; do
   [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
@@ -32,6 +32,11 @@ if ((${#missing[@]})); then
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 fi
+
+# shellcheck source=.ci/tools.sh
+. .ci/tools.sh
+# shellcheck source=tests/real/more-agents.sh
+. tests/real/more-agents.sh
 
 for agent in "${agents[@]}"; do
   if ! grep -qsF "\"version\": \"${agent##*@}\"" "$prefix/node_modules/${agent%@*}/package.json"; then

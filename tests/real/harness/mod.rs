@@ -2,6 +2,7 @@
 
 mod api;
 mod boot;
+mod chat;
 mod claude;
 mod codex;
 mod disk;
@@ -14,6 +15,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use api::{Answer, Api, REPLY, Request, STALL, Turn};
+pub use chat::chat_completions;
 pub use claude::{CLAUDE, RUN};
 pub use codex::CODEX;
 pub use machine::{Machine, Output};
