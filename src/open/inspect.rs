@@ -1,5 +1,7 @@
 //! Compares the process that really started with what was meant, and stops one that has more.
 
+use std::time::Duration;
+
 use rustix::process::{Pid, Signal};
 
 use super::command::wanted::Wanted;
@@ -10,8 +12,24 @@ use crate::system::files;
 use crate::system::machine::Machine;
 use crate::system::process::Status;
 
+/// Between its fork and its exec, any child of an agent looks like that agent in another directory.
+const FORK: Duration = Duration::from_millis(200);
+
 /// Returns why it was stopped. An agent in a container or on another host cannot be seen.
 pub fn stop_if_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Option<String> {
+    let mut suspect = find_wrong(wanted, tab, machine)?.0;
+    let (process, why) = (0..3).find_map(|_| {
+        std::thread::sleep(FORK);
+        let found = find_wrong(wanted, tab, &machine.again());
+        let is_new = |(process, _): &(_, _)| std::mem::replace(&mut suspect, *process) != *process;
+        (!found.as_ref().is_some_and(is_new)).then_some(found)
+    })??;
+    // Given time to exit, Claude would record the wider mode as the session's own.
+    rustix::process::kill_process(Pid::from_raw(process.pid.cast_signed())?, Signal::KILL).ok();
+    Some(format!("pfr stopped it: {why}"))
+}
+
+fn find_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Option<(ProcessId, String)> {
     let agent = wanted.agent();
     let is_in_tab = |status: Status| machine.lineage(status.id.pid).any(|it| it.id == tab);
     let running = processes::running(agent.spec(), machine);
@@ -67,12 +85,6 @@ pub fn stop_if_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Opti
                     moved.or(rerouted).filter(|_| !wanted.is_forced)?
                 ),
             };
-            // Given time to exit, Claude would record the wider mode as the session's own.
-            rustix::process::kill_process(
-                Pid::from_raw(status.id.pid.cast_signed())?,
-                Signal::KILL,
-            )
-            .ok();
-            Some(format!("pfr stopped it: {why}"))
+            Some((status.id, why))
         })
 }

@@ -40,6 +40,11 @@ impl Machine {
         }
     }
 
+    /// A later look in the same boot.
+    pub fn again(&self) -> Self {
+        Self::new(self.boot.clone(), Moment::now(), self.table.clone())
+    }
+
     /// Read on first use.
     pub fn processes(&self) -> &[Process] {
         self.processes.get_or_init(|| match &self.table {

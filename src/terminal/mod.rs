@@ -45,6 +45,8 @@ pub enum Position<'a> {
         group: &'a str,
         layout: &'a TabLayout,
         beside: Option<&'a Handle>,
+        /// No later tab of the group has this number or a higher one.
+        first_spare: u32,
     },
     Split(&'a Handle, Split),
     /// The pane's shell is idle, and is replaced.

@@ -156,6 +156,24 @@ fn an_agent_that_started_elsewhere_is_stopped() {
 }
 
 #[test]
+fn an_agents_passing_children_are_not_taken_for_it() {
+    let env = TestEnv::with_tmux();
+    let [session] = env.lost();
+    let real = env.project("real").join("claude");
+    std::fs::rename(env.bin.join("claude"), &real).unwrap();
+    let forks = "while :; do (cd / && sleep 0.05; :); done &";
+    env.install_script(
+        "claude",
+        &format!(
+            "[ \"$1\" = auth ] || {forks}\nexec {} \"$@\"",
+            quoted(&real)
+        ),
+    );
+    env.pfr("-y").success();
+    env.report().state(&session, "ready");
+}
+
+#[test]
 fn added_folders_and_withheld_tools_come_back_from_the_transcript() {
     let env = TestEnv::with_tmux();
     let [first, later] = ["first", "later"].map(|name| env.project(name));

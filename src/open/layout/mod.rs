@@ -232,6 +232,13 @@ impl<'a> Layout<'a> {
         &mut self,
         open: impl FnOnce(&mut Tabs, &[Position]) -> Option<Handle>,
     ) -> Option<Handle> {
+        let group = &self.queue.front()?.group;
+        let numbers = self
+            .queue
+            .iter()
+            .filter(|it| it.group == *group)
+            .filter_map(|it| it.layout.number);
+        let first_spare = numbers.max().unwrap_or(0).saturating_add(1);
         let tab = self.queue.front_mut()?;
         let (tabs, (_, split)) = (
             &mut self.terminals[tab.terminal],
@@ -255,6 +262,7 @@ impl<'a> Layout<'a> {
         positions.extend(tab.group.as_ref().map(|group| Position::Tab {
             group,
             layout: if split.is_none() { &tab.layout } else { &spare },
+            first_spare,
             beside: self.groups.get(&(tab.terminal, group.clone())),
         }));
         positions.push(Position::Anywhere);

@@ -108,7 +108,7 @@ impl Tmux {
             .into_iter()
             .chain([format!("={OWN_SESSION}")]);
         match sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok()) {
-            Some(session) => self.new_window(&session, None, Some(&name), tab),
+            Some(session) => self.new_window(&session, &[], Some(&name), tab),
             None => self.new_session(OWN_SESSION, ROOMY, Some(&name), tab),
         }
     }
@@ -117,6 +117,7 @@ impl Tmux {
         &mut self,
         group: &str,
         layout: &TabLayout,
+        numbers: &[u32],
         beside: Option<&Handle>,
         tab: &Tab,
     ) -> Result<Handle> {
@@ -129,7 +130,7 @@ impl Tmux {
                 "#{session_id}",
             )?;
             anyhow::ensure!(!session.is_empty(), "its session has gone");
-            return self.new_window(&session, layout.number, name, tab);
+            return self.new_window(&session, numbers, name, tab);
         }
         let size = Some(layout.size())
             .filter(|size| is_recorded && size.iter().all(|it| (2..=10_000).contains(it)));
@@ -137,7 +138,7 @@ impl Tmux {
         let plain = group.replace("\\$", "$").replace("\\\\", "\\");
         let Ok(mut first) = self.new_session(&plain, size.unwrap_or(ROOMY), name, tab) else {
             // The user's configuration may have made that session as the server started.
-            return self.new_window(&format!("={group}"), layout.number, name, tab);
+            return self.new_window(&format!("={group}"), numbers, name, tab);
         };
         let (session, number) = first.place.rsplit_once(':').unwrap_or_default();
         if let Some(own) = layout.number.filter(|own| own.to_string() != number)
@@ -178,11 +179,11 @@ impl Tmux {
         Ok(first)
     }
 
-    /// If its number is taken, after the last window and not in the first gap, so that tabs stay in order.
+    /// With none of these numbers free, after the last window and not in the first gap, so that tabs stay in order.
     fn new_window(
         &self,
         session: &str,
-        number: Option<u32>,
+        numbers: &[u32],
         name: Option<&str>,
         tab: &Tab,
     ) -> Result<Handle> {
@@ -201,7 +202,7 @@ impl Tmux {
                 tab,
             )
         };
-        number.and_then(numbered).map_or_else(last, Ok)
+        numbers.iter().find_map(numbered).map_or_else(last, Ok)
     }
 }
 
@@ -213,7 +214,15 @@ impl Terminal for Tmux {
                 group,
                 layout,
                 beside,
-            } => self.open_as(group, layout, beside, tab),
+                first_spare,
+            } => {
+                // A tab whose number is taken must not take the next one's.
+                let spare = (first_spare..=u32::MAX).take(9);
+                let numbers = layout
+                    .number
+                    .map(|own| Vec::from_iter([own].into_iter().chain(spare)));
+                self.open_as(group, layout, &numbers.unwrap_or_default(), beside, tab)
+            }
             Position::Split(pane, split) => {
                 let (pane, share) = (
                     pane.known_id().context("its pane has no id")?,
