@@ -36,7 +36,7 @@ jobs:
           cargo clippy --locked --all-targets --features simulated-macos -- -D warnings
           cargo test --locked --no-fail-fast --features simulated-macos
       - if: runner.os == 'Linux'
-        run: git ls-files -z '*.sh' .ci ':!*.tbd' | xargs -0 shellcheck
+        run: git ls-files -z '*.sh' '*.bash' .ci ':!*.tbd' | xargs -0 shellcheck
 
   real-agents:
     runs-on: ubuntu-24.04
@@ -44,7 +44,9 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: mamba-org/setup-micromamba@v2
       - run: tests/real/run.sh
+        shell: bash -el {0}
 
   applescript:
     runs-on: macos-15

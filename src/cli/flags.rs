@@ -25,7 +25,7 @@ restart or a dead terminal.
   pfr --last-plan -y   open that plan without asking";
 
 /// The flags that `-h` shows.
-pub const EVERYDAY_FLAGS: [&str; 12] = [
+pub const EVERYDAY_FLAGS: [&str; 11] = [
     "dry_run",
     "yes",
     "verbose",
@@ -37,7 +37,6 @@ pub const EVERYDAY_FLAGS: [&str; 12] = [
     "driver",
     "print",
     "no_layout",
-    "continue_interrupted",
 ];
 
 const EXIT_STATUS: &str = "\

@@ -72,7 +72,12 @@ pub fn parse(arguments: &[OsString], environment: &Environment) -> Result<Flags,
 fn everyday(command: clap::Command) -> clap::Command {
     const REST: &str = "pfr --help and pfr man have the other flags.";
     let shorten = |flag: Arg| match flags::EVERYDAY_FLAGS.contains(&flag.get_id().as_str()) {
-        true => flag.help_heading(None).hide_env(true),
+        true => {
+            let has_value = flag.get_action().takes_values();
+            flag.help_heading(None)
+                .hide_env(true)
+                .hide_possible_values(has_value)
+        }
         false => flag.hide(true),
     };
     let command = command.mut_args(shorten).after_help(REST);

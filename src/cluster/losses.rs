@@ -108,10 +108,27 @@ impl Loss {
         };
         timeline.is_outlived(self.began, self.by + margin)
     }
-}
 
-impl From<&Loss> for model::Loss {
-    fn from(loss: &Loss) -> Self {
+    /// A shutdown or a dying terminal kills the agents that are slow to exit.
+    fn killed(&self, other: &Self) -> bool {
+        match (self.kind, other.kind) {
+            (Kind::Shutdown, Kind::Cut) => {
+                (self.began..=self.by + ONE_ACTION).contains(&other.moment)
+            }
+            (Kind::HangUp, Kind::Crash) => self.by.is_near(other.by),
+            _ => false,
+        }
+    }
+
+    /// To the user, exits and the deaths that came with them are one loss, named for its larger part.
+    pub fn as_told(&self, all: &[Self]) -> model::Loss {
+        let whole = all.iter().find(|it| it.killed(self)).unwrap_or(self);
+        let killed = all.iter().filter(|it| whole.killed(it));
+        let parts = Vec::from_iter(killed.chain([whole]));
+        let members = parts.iter().flat_map(|part| &part.members);
+        let sessions = HashSet::<_>::from_iter(members.map(|member| member.session));
+        let loss = parts.iter().max_by_key(|part| part.members.len());
+        let loss = loss.unwrap_or(&whole);
         let cause = match loss.kind {
             Kind::Cut => Cause::PowerCut,
             Kind::Crash => Cause::Crash,
@@ -119,8 +136,7 @@ impl From<&Loss> for model::Loss {
             Kind::HangUp => Cause::TerminalClosed,
             Kind::Pocket(_) | Kind::Guess(_) => Cause::Timing,
         };
-        let sessions = HashSet::<_>::from_iter(loss.members.iter().map(|member| member.session));
-        Self {
+        model::Loss {
             cause,
             at: loss.moment,
             by: loss.by,

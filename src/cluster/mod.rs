@@ -62,7 +62,7 @@ impl Outcome {
             (reason, ..) if reason.verdict() > Verdict::Maybe => None,
             (Reason::Elsewhere(_) | Reason::NoTerminal { .. }, ..) => None,
             (Reason::Saved, ..) => alone(Cause::Saved, saved_at?),
-            (_, Some(loss), _) => Some((&self.losses[loss]).into()),
+            (_, Some(loss), _) => Some(self.losses[loss].as_told(&self.losses)),
             (Reason::Picked, _, Some(Choice::Picked(at))) => alone(Cause::AskedFor, at),
             (Reason::ExitedAlone, ..) => alone(Cause::TerminalClosed, run.last_alive),
             _ => alone(Cause::Unknown, run.last_alive),

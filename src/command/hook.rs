@@ -61,7 +61,7 @@ pub fn record(
                 size: std::fs::metadata(&event.transcript)
                     .ok()
                     .map(|metadata| metadata.len()),
-                place: Some(terminal::place_of(environment)),
+                place: Some(terminal::place_of(environment, std::process::id())),
                 selector: environment.get(spec.relocation_variable).map(String::from),
                 process: process.map(|status| status.id),
                 ..Run::open(None, now).reported_by(Source::Hook)

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
@@ -66,7 +66,8 @@ impl Resolver<'_> {
             stored.any(|stored| has_prefix(&stored.id, name))
         };
         let is_exact = |name: &&str| {
-            rows(name, list.rows.len()).is_some() || !self.in_folder_or_branch(name).is_empty()
+            rows(name, list.rows.len()).is_some()
+                || self.current.iter().any(|it| self.is_in(name, it))
         };
         let (mut singles, words): (Vec<_>, Vec<_>) = names.iter().copied().partition(is_id);
         // Only a name that fits nothing current is worth reading the whole history for.
@@ -80,9 +81,12 @@ impl Resolver<'_> {
             sessions
         });
 
-        // Several words describe one session if they can, unless each names some by itself.
+        // Several words narrow each other down if they can, and else each names some by itself.
         let mut sessions = Vec::new();
-        if words.len() > 1 && !words.iter().all(is_exact) {
+        if words.len() > 1 && words.iter().all(is_exact) {
+            let is_in_all = |it: &&Session| words.iter().all(|name| self.is_in(name, it));
+            sessions = lost_among(self.current.iter().filter(is_in_all), all);
+        } else if words.len() > 1 {
             let phrase = words.join(" ");
             let is_settled =
                 |name: &&str| is_exact(name) || self.with_words(name, &self.current).count() == 1;
@@ -111,7 +115,7 @@ impl Resolver<'_> {
                             .clone(),
                     );
                 }
-            } else if let Some(found) = self.exactly(name)? {
+            } else if let Some(found) = self.exactly(name, all)? {
                 sessions.extend(found);
             } else if let Some(found) = self.by_words(name, all, &self.current)? {
                 sessions.extend(found);
@@ -128,11 +132,11 @@ impl Resolver<'_> {
         Ok(sessions)
     }
 
-    fn exactly(&self, name: &str) -> Result<Option<Vec<Session>>> {
+    fn exactly(&self, name: &str, all: bool) -> Result<Option<Vec<Session>>> {
         let found = self
             .discovery
             .named(&self.outcome, |stored| has_prefix(&stored.id, name));
-        let group = self.in_folder_or_branch(name);
+        let group = self.in_folder_or_branch(name, all);
         if !group.is_empty()
             && found
                 .iter()
@@ -147,26 +151,44 @@ impl Resolver<'_> {
         self.the_one(name, found)
     }
 
+    /// From a folder with no session of its own, a path stands for its repository.
+    fn in_folder_or_branch(&self, name: &str, all: bool) -> Vec<Session> {
+        let there =
+            |name: &str| Vec::from_iter(self.current.iter().filter(|it| self.is_in(name, it)));
+        let mut found = there(name);
+        if found.is_empty() && is_path(name) && self.path(name).is_dir() {
+            let project = repository::project(&self.path(name), &self.context.settings.home);
+            found = there(&project.to_string_lossy());
+        } else if all && !is_path(name) {
+            found.extend(self.with_words(name, &self.current));
+        }
+        match lost_among(found.iter().copied(), all) {
+            lost if lost.is_empty() && !all => found
+                .into_iter()
+                .filter(|it| it.is_running())
+                .cloned()
+                .collect(),
+            lost => lost,
+        }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        let path = files::with_home(Path::new(name), &self.context.settings.home);
+        std::path::absolute(path).unwrap_or_default()
+    }
+
     /// By a path, or by the whole name of a folder, a repository or a branch.
-    fn in_folder_or_branch(&self, name: &str) -> Vec<Session> {
-        let home = &self.context.settings.home;
-        let path = std::path::absolute(files::with_home(Path::new(name), home)).unwrap_or_default();
-        let is_in = |session: &&Session| {
-            let directory = Path::new(&session.details.cwd);
-            let is_under = directory
-                .ancestors()
-                .any(|folder| files::is_same(folder, &path));
-            let is_called_so = |folder: &Path| {
-                folder
-                    .file_name()
-                    .is_some_and(|it| it.eq_ignore_ascii_case(name))
-            };
-            is_under
-                || is_called_so(directory)
-                || is_called_so(&repository::project(directory, home))
-                || session.details.branch == name
+    fn is_in(&self, name: &str, session: &Session) -> bool {
+        let (directory, path) = (Path::new(&session.details.cwd), self.path(name));
+        let is_called_so = |folder: &Path| {
+            folder
+                .file_name()
+                .is_some_and(|it| it.eq_ignore_ascii_case(name))
         };
-        lost_among(self.current.iter().filter(is_in))
+        directory.ancestors().any(|it| files::is_same(it, &path))
+            || is_called_so(directory)
+            || is_called_so(&repository::project(directory, &self.context.settings.home))
+            || session.details.branch == name
     }
 
     fn with_words<'s>(
@@ -194,7 +216,7 @@ impl Resolver<'_> {
     fn by_words(&self, words: &str, all: bool, among: &[Session]) -> Result<Option<Vec<Session>>> {
         let fits = self.with_words(words, among);
         match all {
-            true => Ok(Some(lost_among(fits)).filter(|found| !found.is_empty())),
+            true => Ok(Some(lost_among(fits, all)).filter(|found| !found.is_empty())),
             false => self.the_one(words, fits.cloned().collect()),
         }
     }
@@ -229,18 +251,21 @@ impl Resolver<'_> {
     }
 }
 
-/// Those that are lost; else the last that went together, such as those that were left for later.
-fn lost_among<'a>(sessions: impl Iterator<Item = &'a Session> + Clone) -> Vec<Session> {
+/// Those that are lost; else the maybe ones: `all`, or the last that went together.
+fn lost_among<'a>(sessions: impl Iterator<Item = &'a Session> + Clone, all: bool) -> Vec<Session> {
     let lost = Vec::from_iter(
         sessions
             .clone()
             .filter(|it| it.verdict() == Verdict::Lost)
             .cloned(),
     );
-    if lost.is_empty() {
-        latest_loss(sessions)
-    } else {
-        lost
+    match (lost.is_empty(), all) {
+        (false, _) => lost,
+        (true, false) => latest_loss(sessions),
+        (true, true) => sessions
+            .filter(|it| it.verdict() == Verdict::Maybe)
+            .cloned()
+            .collect(),
     }
 }
 

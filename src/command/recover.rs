@@ -239,7 +239,9 @@ fn pick(context: &Context, discovery: &Discovery, mut plan: Plan) -> Result<Vec<
         ));
     }
     if chosen.is_empty() {
-        context.ui.say("None was ticked, so nothing was opened.");
+        context
+            .ui
+            .say("No ticked session was shown, so nothing was opened.");
     }
     let chosen = chosen.iter().map(|&index| offered[index].clone()).collect();
     plan.narrow_to(chosen);

@@ -62,7 +62,7 @@ pub fn with_launch(mut run: Run, agent: &dyn Agent, machine: &Machine, settings:
         let are_visible = environment.get("PATH").is_some();
         if are_visible {
             let marked = run.place.take().unwrap_or_default();
-            run.place = Some(marked.completed_by(terminal::place_of(&environment)));
+            run.place = Some(marked.completed_by(terminal::place_of(&environment, status.id.pid)));
         }
         run.selector = run
             .selector

@@ -39,6 +39,10 @@ impl Place {
         let either = |own: String, other| if own.is_empty() { other } else { own };
         match self.terminal.as_str() {
             "" => other,
+            // In zellij inside tmux, a marker names the outer pane.
+            TMUX if self.server.is_empty() && !["", TMUX].contains(&other.terminal.as_str()) => {
+                other
+            }
             _ if self.pane != other.pane => self,
             _ => Self {
                 server: either(self.server, other.server),

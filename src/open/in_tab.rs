@@ -60,7 +60,7 @@ fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()>
     let leave = |stage| {
         attempt.leave_receipt(&Receipt {
             tab,
-            place: terminal::place_of(environment),
+            place: terminal::place_of(environment, std::process::id()),
             runs: 0,
             notes: Vec::new(),
             is_narrowed: false,

@@ -16,6 +16,7 @@ mod tabs;
 pub mod trial;
 mod workspace;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -62,10 +63,13 @@ pub struct Opened {
 pub fn choose_driver(settings: &Settings, ui: &Ui) -> Option<&'static Driver> {
     let (driver, why) = settings.driver();
     if let Some(why) = why {
-        ui.detail(
-            "driver",
-            &format!("{}  ({why})", driver.map_or("print", |driver| driver.name)),
-        );
+        let line = format!("{}  ({why})", driver.map_or("print", |driver| driver.name));
+        if driver.is_some_and(|driver| driver.is_around(&settings.environment)) {
+            ui.detail("driver", &line);
+        } else {
+            ui.field("driver", &line);
+            ui.say("pfr restore NAME --here resumes one session in this terminal");
+        }
     }
     driver
 }
@@ -185,23 +189,23 @@ pub fn launch(
     })
 }
 
+/// In each group of tabs, such as a tmux session; the neediest of all comes first.
 fn lead_to_the_neediest(slots: &[Slot], layout: &Layout) -> Vec<String> {
-    let in_terminal = |(at, tabs): (usize, &tabs::Tabs)| {
-        let own = slots.iter().filter(|slot| slot.terminal == Some(at));
-        let neediest = own.min_by_key(|slot| {
-            (
-                slot.finding.state.min(State::Running),
-                slot.attention().is_empty(),
-            )
-        })?;
-        tabs.terminal.lead_to(&neediest.follower.as_ref()?.handle)
+    let mut slots = Vec::from_iter(slots);
+    slots.sort_by_key(|slot| {
+        (
+            slot.finding.state.min(State::Running),
+            slot.attention().is_empty(),
+        )
+    });
+    let mut groups = HashSet::new();
+    let lead = |slot: &Slot| {
+        let (at, tab) = (slot.terminal?, &slot.follower.as_ref()?.handle);
+        let group = tab.place.rsplit_once(':').unwrap_or_default().0;
+        let is_first = groups.insert((at, group.to_owned()));
+        is_first.then(|| layout.terminals[at].terminal.lead_to(tab))?
     };
-    layout
-        .terminals
-        .iter()
-        .enumerate()
-        .filter_map(in_terminal)
-        .collect()
+    slots.into_iter().filter_map(lead).collect()
 }
 
 /// So that they find their places after a second loss too. The ledger has reported a full disk.
@@ -294,11 +298,10 @@ impl Opener<'_> {
             .and_then(|name| settings.environment.find(name))
             .map(|path| ("agent mail", quoted(&path)));
         let tabs = &mut layout.terminals[strays.unwrap_or(0)];
-        for (title, command) in status
-            .into_iter()
-            .chain(mail)
-            .filter(|(title, _)| !is_open(title))
-        {
+        let helpers = status.into_iter().chain(mail);
+        let helpers: Vec<_> = helpers.filter(|(title, _)| !is_open(title)).collect();
+        tabs.terminal.expect_tabs(helpers.len());
+        for (title, command) in helpers {
             let label = Label::anywhere(title, &settings.home);
             let ticket = self.ticket(title, &settings.home.to_string_lossy(), &command, None);
             if let Err(error) = tabs.open(&label, &ticket) {

@@ -40,6 +40,10 @@ impl Machine {
         }
     }
 
+    pub fn of_now() -> Self {
+        Self::new(current_boot(), Moment::now(), Table::Real)
+    }
+
     /// A later look in the same boot.
     pub fn again(&self) -> Self {
         Self::new(self.boot.clone(), Moment::now(), self.table.clone())

@@ -7,14 +7,9 @@ use super::{Driver, Handle, Tab, Terminal};
 use crate::model::Check;
 use crate::system::environment::Environment;
 
-pub const DRIVER: Driver = Driver {
-    name: "here",
-    connect: |environment, _| Box::new(Here(environment.clone())),
-    place: |_| None,
-    graphical: false,
-    is_around: |_| false,
-    is_fallback: |_| false,
-};
+pub const DRIVER: Driver = Driver::new("here", "", |environment, _| {
+    Box::new(Here(environment.clone()))
+});
 
 struct Here(Environment);
 

@@ -2,26 +2,33 @@
 
 mod applescript;
 mod detect;
+mod drivers;
 mod ghostty;
+mod gnome_terminal;
 pub mod here;
 pub mod idle;
 mod iterm2;
 mod kitty;
+mod konsole;
 mod program;
+mod terminal_app;
 mod tmux;
+mod waiting;
 mod wezterm;
+mod xdg;
+mod zellij;
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::model::{Check, Group, Pane, Place, TMUX, TabLayout};
+use crate::model::{Check, Group, Pane, TMUX, TabLayout};
 use crate::system::MACOS;
-use crate::system::environment::Environment;
 use crate::system::text;
 
-pub use detect::detect;
+pub use detect::{detect, place_of};
+pub use drivers::{DRIVERS, Driver, multiplexer, named};
 
 const TITLE_LENGTH: usize = 80;
 
@@ -45,6 +52,8 @@ pub enum Position<'a> {
         group: &'a str,
         layout: &'a TabLayout,
         beside: Option<&'a Handle>,
+        /// Those that will follow, each of the pane at some position in the order of opening.
+        splits: &'a [(usize, Split)],
         /// No later tab of the group has this number or a higher one.
         first_spare: u32,
     },
@@ -155,6 +164,9 @@ impl Options {
 }
 
 pub trait Terminal {
+    /// So many more tabs will be asked for.
+    fn expect_tabs(&mut self, _count: usize) {}
+
     /// An error does not mean that no tab was made.
     fn open(&mut self, tab: &Tab) -> Result<Handle>;
 
@@ -223,97 +235,13 @@ pub enum Consent {
     Answered(Check),
 }
 
-pub struct Driver {
-    /// The value of `--driver`.
-    pub name: &'static str,
-    /// Starts nothing: the first `open` does.
-    pub connect: fn(&Environment, &Options) -> Box<dyn Terminal>,
-    /// Where a process with these variables is, if it is in this terminal.
-    place: fn(&Environment) -> Option<Place>,
-    /// Whether it draws on this machine's display, and so is of no use over SSH.
-    graphical: bool,
-    /// Whether pfr runs inside it.
-    is_around: fn(&Environment) -> bool,
-    /// Whether it is installed and may be chosen from within another terminal.
-    is_fallback: fn(&Environment) -> bool,
-}
-
-/// A terminal passes its variables on to those started inside it, so the innermost comes first.
-pub const DRIVERS: &[Driver] = &[
-    Driver {
-        name: TMUX,
-        connect: tmux::connect,
-        place: tmux::place,
-        graphical: false,
-        is_around: |environment| environment.get("TMUX").is_some(),
-        is_fallback: |environment| environment.find("tmux").is_some(),
-    },
-    Driver {
-        name: "kitty",
-        connect: kitty::connect,
-        place: kitty::place,
-        graphical: true,
-        is_around: kitty::is_around,
-        is_fallback: |_| false,
-    },
-    Driver {
-        name: "wezterm",
-        connect: wezterm::connect,
-        place: wezterm::place,
-        graphical: true,
-        is_around: wezterm::is_around,
-        is_fallback: |_| false,
-    },
-    Driver {
-        name: "iterm2",
-        connect: iterm2::connect,
-        place: iterm2::place,
-        graphical: true,
-        is_around: iterm2::is_around,
-        is_fallback: |_| false,
-    },
-    Driver {
-        name: "ghostty",
-        connect: if MACOS {
-            ghostty::macos::connect_with_keystrokes
-        } else {
-            ghostty::linux::connect
-        },
-        place: |_| None,
-        graphical: true,
-        is_around: |environment| !MACOS && ghostty::is_around(environment),
-        is_fallback: |environment| !MACOS && environment.find("ghostty").is_some(),
-    },
-    Driver {
-        name: "ui",
-        connect: ghostty::macos::connect_with_keystrokes,
-        place: |_| None,
-        graphical: true,
-        is_around: |environment| MACOS && ghostty::is_around(environment),
-        is_fallback: |environment| MACOS && ghostty::macos::is_installed(environment),
-    },
-    Driver {
-        name: "api",
-        connect: ghostty::macos::connect,
-        place: |_| None,
-        graphical: true,
-        is_around: |_| false,
-        is_fallback: |_| false,
-    },
-];
-
-pub fn named(name: &str) -> Option<&'static Driver> {
-    DRIVERS
-        .iter()
-        .find(|driver| driver.name.eq_ignore_ascii_case(name))
-}
-
-pub fn place_of(environment: &Environment) -> Place {
-    let mut places = DRIVERS.iter().filter_map(|it| (it.place)(environment));
-    places.next().unwrap_or_default()
-}
-
-/// tmux, if it is installed. Its sessions go back to it from within any other terminal.
-pub fn multiplexer(environment: &Environment) -> Option<&'static Driver> {
-    named(TMUX).filter(|tmux| (tmux.is_fallback)(environment))
+/// As many whole words as fit, since several names share one status line.
+fn short_name(title: &str) -> String {
+    const WIDTH: usize = 16;
+    let title = text::excerpt(title, WIDTH + 1) + " ";
+    let start = console::truncate_str(&title, WIDTH + 1, "");
+    start
+        .rsplit_once(' ')
+        .map_or(&*start, |(words, _)| words)
+        .into()
 }

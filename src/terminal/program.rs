@@ -16,7 +16,7 @@ const START_LIMIT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(100);
 
 pub struct Program {
-    name: &'static str,
+    pub name: &'static str,
     pub environment: Environment,
 }
 
@@ -66,11 +66,22 @@ impl Program {
         found.with_context(|| format!("{name} was started but does not answer"))
     }
 
+    /// For a program that opens a window, or needs a display, to tell its version.
+    pub fn check_presence(&self, check: &str) -> Check {
+        match self.environment.find(self.name) {
+            Some(path) => Check::ok(check, path.display().to_string()),
+            None => Check::fail(
+                check,
+                format!("{} is not in PATH", self.name),
+                self.how_to_get(),
+            ),
+        }
+    }
+
     /// Passes with the first line that the program prints about its version.
     pub fn check(&self, check: &str, version_flag: &str) -> Check {
         if self.environment.find(self.name).is_none() {
-            let detail = format!("{} is not in PATH", self.name);
-            return Check::fail(check, detail, self.how_to_get());
+            return self.check_presence(check);
         }
         match self.ask(&[version_flag]) {
             Ok(version) => Check::ok(check, version.lines().next().unwrap_or_default()),

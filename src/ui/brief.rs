@@ -54,10 +54,14 @@ impl Layout<'_> {
 
     /// Where the sessions are about to be listed as they open.
     pub fn headings(&self, offers: &[&Offer]) -> String {
-        let losses = sections(offers).filter(|section| section[0].verdict() == Verdict::Lost);
-        let lines = losses.flat_map(|section| self.heading(section));
+        let lines = self.losses(offers).into_iter();
         let problems = self.problems(offers, |_, offer| text::excerpt(offer.label(), 30));
         lines.chain(problems).map(|line| line + "\n").collect()
+    }
+
+    pub fn losses(&self, offers: &[&Offer]) -> Vec<String> {
+        let losses = sections(offers).filter(|section| section[0].verdict() == Verdict::Lost);
+        losses.flat_map(|section| self.heading(section)).collect()
     }
 
     fn heading(&self, section: &[&Offer]) -> Vec<String> {

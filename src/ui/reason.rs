@@ -7,6 +7,7 @@ use crate::model::{
     TMUX, Verdict,
 };
 use crate::system::text;
+use crate::terminal::multiplexer;
 
 /// A shorter pause is part of using a session.
 const IDLE: Span = Span::seconds(90);
@@ -90,7 +91,7 @@ pub fn place(session: &Session) -> Option<String> {
         ))
     });
     let told = session.place.as_ref().map(|place| {
-        let group = if place.terminal == TMUX {
+        let group = if multiplexer(&place.terminal).is_some() {
             place.group.as_str()
         } else {
             ""

@@ -130,7 +130,7 @@ fn without_fzf_only_the_ticked_rows_that_the_filter_shows_are_opened() {
     let pick = || env.in_tab(&format!("PATH={} pfr --pick", quoted(&env.bin)));
     pick()
         .shows("left for later")
-        .press(&["BET", "Enter"])
+        .press(&["BET cl", "Enter"])
         .exits(0);
     assert_eq!(opened(&env, [&alpha, &beta, &gamma]), [0, 1, 0]);
     env.discover("").offers([&alpha]);

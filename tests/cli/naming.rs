@@ -46,6 +46,10 @@ fn a_folder_or_a_branch_names_all_its_lost_sessions_and_all_names_every_match() 
     assert_names(&env, "fix/hooks", &[hook]);
     assert_names(&env, "api web", &[hook, dark]);
     assert_names(&env, "--all fix", &[totals, hook]);
+    assert_names(&env, "--all shop", &[totals, hook, dark]);
+    assert_names(&env, "shop web", &[dark]);
+    env.write("projects/shop/docs/notes", "");
+    assert_names(&env, "~/projects/shop/docs", &[totals, dark]);
     assert_names(&env, "pr 412", &[old]);
     env.pfr("restore fix").exits(1).says("--all");
     env.pfr("restore ~/projects/old")
@@ -86,6 +90,44 @@ fn last_is_the_latest_loss_or_the_tab_that_was_just_closed() {
     assert_names(&env, "--last", &[a, b, c]);
     let closed = env.claude("app").at(now() - 5.0).signalled();
     assert_names(&env, "--last", &[&closed]);
+}
+
+#[test]
+fn the_agents_that_a_restart_had_to_kill_are_of_the_same_loss() {
+    let env = TestEnv::new();
+    let [a, b, c] = &env.signalled_together(env.boot - MINUTE);
+    let slow = env.claude("app").at(env.boot - 5.0 * MINUTE).killed();
+    assert_names(&env, "--last", &[a, b, c, &slow]);
+}
+
+#[test]
+fn all_takes_tabs_that_were_closed_one_after_another() {
+    let env = TestEnv::new().long_up();
+    let [earlier, later] = &[60.0, 5.0].map(|ago| env.claude("shop").at(now() - ago).signalled());
+    assert_names(&env, "shop", &[later]);
+    assert_names(&env, "--all shop", &[earlier, later]);
+}
+
+#[test]
+fn a_folder_whose_sessions_are_back_is_not_an_error() {
+    let env = TestEnv::with_tmux();
+    projects(&env);
+    env.pfr("restore shop").success();
+    env.pfr("restore shop").success().says("already running");
+}
+
+#[test]
+fn ctrl_c_in_the_rc_files_gives_a_borrowed_terminal_back() {
+    let env = TestEnv::with_tmux();
+    projects(&env);
+    env.write(
+        ".bashrc",
+        "[ -z \"$PFR_TAB_ATTEMPT\" ] || sh -c 'echo loading; sleep 60'",
+    );
+    env.in_tab("SHELL=/bin/bash pfr restore totals --here")
+        .shows("loading")
+        .press(&["\x03"])
+        .exits(1);
 }
 
 #[test]

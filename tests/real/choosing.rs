@@ -75,12 +75,13 @@ fn picking_with_fzf() {
 
 #[test]
 fn fzf_opens_the_ticked_rows_that_it_shows_and_no_other() {
-    let machine = with_stand_in();
+    let mut machine = with_stand_in();
     for project in ["yak", "zebra", "zebu"] {
         let tab = machine.open_tab(&machine.project(project));
         start_stand_in(&machine, project, |line| tab.enter(line));
     }
     machine.power_cut();
+    machine.set("FZF_DEFAULT_OPTS", "--tac --height 3");
     let pick = |start: &str, keys: &[&str], count: &str| {
         let tab = type_pfr(&machine, "--pick");
         tab.wait_for(start);
@@ -94,7 +95,10 @@ fn fzf_opens_the_ticked_rows_that_it_shows_and_no_other() {
         assert_eq!(machine.processes("^claude").len(), count);
     };
     assert_open(pick(r"3/3 \(3\)", &["nowhere"], "0/3"), 0);
-    assert_open(pick(r"3/3 \(3\)", &["yak"], "1/3"), 1);
+    let tab = type_pfr(&machine, "--pick");
+    tab.wait_for(r"3/3 \(3\)");
+    tab.press(&["yak", "Enter"]);
+    assert_open(tab, 1);
     assert_open(pick(r"2/2 \(2\)", &["C-d"], r"2/2 \(0\)"), 1);
     // This fzf cannot tell one ticked row from one that is not.
     let tab = pick(r"2/2 \(0\)", &["zebu"], "1/2");

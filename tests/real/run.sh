@@ -11,7 +11,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-packages=(tmux zsh fish fzf direnv e2fsprogs iproute2 lsof procps kitty xvfb xauth libgl1-mesa-dri)
+packages=(tmux zsh fish fzf direnv e2fsprogs iproute2 lsof procps kitty xvfb xauth libgl1-mesa-dri
+  gnome-terminal konsole xterm dbus-x11 xdotool)
 agents=(
   @anthropic-ai/claude-code@2.1.358
   @openai/codex@0.177.4

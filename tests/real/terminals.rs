@@ -129,7 +129,7 @@ fn from_a_tmux_hook_agents_replace_idle_shells_and_nothing_else() {
 }
 
 /// Gives the machine a display, and the user's kitty a configuration.
-fn start_display(m: &Machine) {
+pub(crate) fn start_display(m: &Machine) {
     m.write(
         ".config/kitty/kitty.conf",
         "remember_window_size no\ninitial_window_width 160c\ninitial_window_height 45c\n",

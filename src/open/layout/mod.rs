@@ -97,6 +97,9 @@ impl<'a> Layout<'a> {
         }
         for (terminal, wishes) in wishes.iter_mut().enumerate() {
             layout.plan_in(terminal, wishes);
+            layout.terminals[terminal]
+                .terminal
+                .expect_tabs(wishes.len());
         }
         layout
     }
@@ -116,7 +119,7 @@ impl<'a> Layout<'a> {
                 opened,
             });
         };
-        let is_flat = options.is_flat || (options.windows && tabs.driver.name != TMUX);
+        let is_flat = options.is_flat || (options.windows && tabs.driver.graphical);
         let mut others = Vec::new();
         for (wish, idle) in wishes.iter().zip(idle) {
             if idle.is_none() && !is_flat {
@@ -145,7 +148,7 @@ impl<'a> Layout<'a> {
                 .extend(first.map(|pane| ((terminal, group.name.clone()), pane)));
         }
         // The tab that the user has just opened to run pfr in is none that was lost.
-        let own = terminal::place_of(&self.settings.environment).pane;
+        let own = terminal::place_of(&self.settings.environment, std::process::id()).pane;
         for tab in live.iter_mut().flat_map(|group| &mut group.tabs) {
             if matches!(&tab.panes[..], [only] if only.id == own) {
                 tab.number = None;
@@ -258,11 +261,13 @@ impl<'a> Layout<'a> {
         positions.extend(
             split.and_then(|(of, split)| Some(Position::Split(tab.opened[of].as_ref()?, split))),
         );
+        let splits = Vec::from_iter(tab.steps.iter().filter_map(|step| step.1));
         let spare = TabLayout::default();
         positions.extend(tab.group.as_ref().map(|group| Position::Tab {
             group,
             layout: if split.is_none() { &tab.layout } else { &spare },
             first_spare,
+            splits: if split.is_none() { &splits } else { &[] },
             beside: self.groups.get(&(tab.terminal, group.clone())),
         }));
         positions.push(Position::Anywhere);

@@ -89,7 +89,7 @@ fn candidates<'a>(
     settings: &Settings,
 ) -> Vec<Candidate<'a>> {
     let shells = std::cell::LazyCell::new(|| Shells::look(&settings.environment));
-    let own = terminal::place_of(&settings.environment);
+    let own = terminal::place_of(&settings.environment, std::process::id());
     let is_own_server = ["", &own.server].contains(&terminal.server().as_str());
     let mut candidates = Vec::new();
     for (group, tab) in groups

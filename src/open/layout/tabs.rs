@@ -8,6 +8,7 @@ use super::wish::{Wish, number_in};
 use crate::model::{Group, Moment, Pane, TMUX, TabLayout};
 use crate::system::process::Status;
 use crate::system::repository;
+use crate::terminal::multiplexer;
 
 /// Each with its group, in the order of opening. A pane's `session` is one of `wishes`; any other
 /// pane is a shell.
@@ -90,11 +91,11 @@ fn recorded_tabs(
         tabs.push((Some(group.name.clone()), filled));
         used.push(group);
     }
-    // A tmux session that is gone comes back whole, with the windows that held none of these.
+    // A multiplexer's session that is gone comes back whole, with the windows that held none of these.
     used.sort_by_key(|group| std::cmp::Reverse(group.tabs.len()));
     for (at, group) in used.iter().enumerate() {
         let is_fullest = used[..at].iter().all(|other| other.name != group.name);
-        if group.terminal != TMUX
+        if multiplexer(&group.terminal).is_none()
             || !is_fullest
             || live.iter().any(|other| survivors(group, other.panes()) > 0)
         {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::cli::{DriverChoice, Settings};
 use crate::ledger::layouts;
 use crate::model::time::SAME_MOMENT;
-use crate::model::{Group, Place, Session, TMUX};
+use crate::model::{Group, Place, Session};
 use crate::system::repository;
 use crate::terminal::{self, Driver};
 
@@ -34,7 +34,7 @@ pub fn of<'a>(
     let recorded = Vec::from_iter(layouts::load(&settings.state_dir).into_iter().map(Arc::new));
     // The watcher's driver is only that which set-up had found.
     let is_free = matches!(settings.opening.driver, DriverChoice::Detect) || options.unattended;
-    let tmux = terminal::multiplexer(&settings.environment).filter(|_| is_free && !options.is_flat);
+    let is_installed = |driver: &&Driver| settings.environment.find(driver.name).is_some();
     let wish = |&session: &&'a Session| {
         let around = session
             .around
@@ -43,7 +43,10 @@ pub fn of<'a>(
         let around = around.filter(|group| group.panes().count() <= MOST_PANES);
         let place = around.as_ref().and_then(|group| place_in(group, session));
         let place = place.or(session.place.clone()).unwrap_or_default();
-        let driver = tmux.filter(|_| place.terminal == TMUX).unwrap_or(usual);
+        let driver = terminal::multiplexer(&place.terminal)
+            .filter(|_| is_free && !options.is_flat)
+            .filter(is_installed)
+            .unwrap_or(usual);
         let is_there = place.terminal == driver.name;
         Wish {
             session,

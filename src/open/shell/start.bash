@@ -1,4 +1,6 @@
 # shellcheck shell=bash disable=SC2154
+# Ctrl-C in the rc files would leave a borrowed terminal in this shell.
+[ -z "${PFR_TAB_IS_GUEST-}" ] || trap 'exit 130' INT
 # Runs the agent from bash's first prompt, where it is a job like any that the user starts.
 __pfr_prompt() {
   local before=$? status

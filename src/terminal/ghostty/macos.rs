@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::model::{Check, Group};
 use crate::system::environment::Environment;
@@ -106,6 +106,10 @@ impl Ghostty {
 impl Terminal for Ghostty {
     /// Ghostty gives the command to bash, whatever the user's shell is.
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
+        ensure!(
+            !super::is_imitated(&self.application.environment),
+            "this terminal is not Ghostty, though it says so; use --driver tmux, or pfr restore NAME --here"
+        );
         if let Position::InPlaceOf(pane) = tab.position {
             let line = format!(" exec {}", tab.shell_line());
             return self
@@ -136,7 +140,8 @@ impl Terminal for Ghostty {
 
     fn open_another_way(&mut self, tab: &Tab) -> Option<Result<Handle>> {
         // Where the menu makes no tab either, the paste would land in the one that has the focus.
-        if !self.keystrokes || self.refuses_tabs || self.options.unattended {
+        let is_imitated = super::is_imitated(&self.application.environment);
+        if !self.keystrokes || is_imitated || self.refuses_tabs || self.options.unattended {
             return None;
         }
         let menu_item = if self.options.windows {
@@ -169,7 +174,10 @@ impl Terminal for Ghostty {
     }
 
     fn groups(&self) -> Vec<Group> {
-        self.application.panes(PANES)
+        match super::is_imitated(&self.application.environment) {
+            true => Vec::new(),
+            false => self.application.panes(PANES),
+        }
     }
 
     fn checks(&self) -> Vec<Check> {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use self::socket::Socket;
 use super::program::Program;
-use super::{Handle, Key, Options, Position, Tab, Terminal};
+use super::{Handle, Key, Options, Position, Tab, Terminal, short_name};
 use crate::model::{Check, Group, Place, TabLayout};
 use crate::system::environment::Environment;
 use crate::system::text;
@@ -17,8 +17,6 @@ const OWN_SESSION: &str = "pfr";
 const NEW_PANE: &str = "#{pane_id} #{session_name}:#{window_index}";
 /// At the detached default of 80 by 24 an agent's dialogs do not fit.
 const ROOMY: [u16; 2] = [200, 50];
-/// Several names must fit into one status line.
-const NAME_WIDTH: usize = 16;
 
 struct Tmux {
     program: Program,
@@ -215,6 +213,7 @@ impl Terminal for Tmux {
                 layout,
                 beside,
                 first_spare,
+                ..
             } => {
                 // A tab whose number is taken must not take the next one's.
                 let spare = (first_spare..=u32::MAX).take(9);
@@ -332,16 +331,6 @@ impl Terminal for Tmux {
 
 fn session_of(pane: &Handle) -> &str {
     pane.place.rsplit_once(':').unwrap_or_default().0
-}
-
-/// As many whole words as fit.
-fn short_name(title: &str) -> String {
-    let title = text::excerpt(title, NAME_WIDTH + 1) + " ";
-    let start = console::truncate_str(&title, NAME_WIDTH + 1, "");
-    start
-        .rsplit_once(' ')
-        .map_or(&*start, |(words, _)| words)
-        .into()
 }
 
 /// A final `;` would end the tmux command, even after `--`.

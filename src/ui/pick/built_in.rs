@@ -4,37 +4,31 @@ use std::io;
 
 use console::{Key, Term, style};
 
-use super::{Picked, UNTICKED};
-use crate::model::Offer;
+use super::{Menu, Picked, searched};
 use crate::ui::clip;
 
-const KEYS: &str = "Type to filter. Space ticks, Ctrl-A all, Ctrl-D none. Enter opens, Esc leaves.";
-
-pub fn pick(offers: &[&Offer], rows: &[String], ticked: usize) -> io::Result<Option<Picked>> {
-    let terminal = Term::buffered_stderr();
-    let text = |offer: &&Offer| {
-        let details = &offer.details;
-        [offer.provider, offer.label(), &details.cwd, &details.branch]
-            .join(" ")
-            .to_lowercase()
-    };
-    let texts: Vec<_> = offers.iter().map(text).collect();
+pub fn pick(menu: &Menu) -> io::Result<Option<Picked>> {
+    let (terminal, rows, ticked) = (Term::buffered_stderr(), &menu.rows, menu.ticked);
+    let texts = Vec::from_iter(menu.offers.iter().map(|it| searched(it).to_lowercase()));
     let mut ticks = Vec::from_iter((0..rows.len()).map(|at| at < ticked));
     let (mut filter, mut cursor) = (String::new(), 0);
     loop {
-        let shown = Vec::from_iter((0..rows.len()).filter(|&at| texts[at].contains(&filter)));
+        let fits = |&at: &usize| filter.split(' ').all(|word| texts[at].contains(word));
+        let shown = Vec::from_iter((0..rows.len()).filter(fits));
         let chosen = Vec::from_iter(shown.iter().copied().filter(|&at| ticks[at]));
         cursor = cursor.min(shown.len().saturating_sub(1));
 
         let (height, width) = terminal.size();
-        let room = usize::from(height).saturating_sub(4).max(1);
+        let room = usize::from(height)
+            .saturating_sub(menu.header.len() + 2)
+            .max(1);
         let visible = shown
             .iter()
             .enumerate()
             .skip((cursor + 1).saturating_sub(room))
             .take(room);
-        let mut lines =
-            Vec::from([KEYS, UNTICKED].map(|line| style(line).for_stderr().dim().to_string()));
+        let header = menu.header.iter();
+        let mut lines = Vec::from_iter(header.map(|it| style(it).for_stderr().dim().to_string()));
         lines.extend(visible.map(|(line, &at)| {
             let (pointer, tick) = (
                 if line == cursor { '>' } else { ' ' },
@@ -64,6 +58,7 @@ pub fn pick(offers: &[&Offer], rows: &[String], ticked: usize) -> io::Result<Opt
             Key::Escape | Key::CtrlC => return terminal.flush().map(|()| None),
             Key::ArrowUp => cursor = cursor.saturating_sub(1),
             Key::ArrowDown => cursor += 1,
+            Key::Char(' ') if !filter.is_empty() => filter.push(' '),
             Key::Char(' ') | Key::Tab => shown
                 .get(cursor)
                 .into_iter()

@@ -1,14 +1,13 @@
 //! Picking with fzf, which keeps hidden rows ticked, and gives the cursor's row when none is.
 //!
-//! So Enter writes down the ticks, and then flips those that are shown: what is ticked in one list
-//! and not in the other was on screen.
+//! So Enter writes down the query and the ticks, and then flips them, which tells one tick from none.
 
 use std::fs;
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
 
-use super::{Answer, Picked, UNTICKED, question};
+use super::{Answer, Menu, Picked, question, searched};
 use crate::model::Offer;
 use crate::system::environment::Environment;
 use crate::system::{files, text};
@@ -16,7 +15,6 @@ use crate::ui::reason;
 
 /// fzf's status for a wrong option or a missing terminal.
 const FAILED: i32 = 2;
-const KEYS: &str = "Type to filter. Tab ticks, Ctrl-A all, Ctrl-D none. Enter opens, Esc leaves.";
 const OPTIONS: &[&str] = &[
     "--multi",
     "--ansi",
@@ -24,7 +22,7 @@ const OPTIONS: &[&str] = &[
     "--exact",
     "--no-sort",
     "--no-hscroll",
-    "--no-select-1",
+    "--ellipsis=",
     "--layout=reverse",
     "--delimiter=\t",
     "--with-nth=2",
@@ -32,37 +30,40 @@ const OPTIONS: &[&str] = &[
     "--preview=cat {1}",
     "--preview-window=down,6,wrap",
     "--bind=ctrl-a:select-all,ctrl-d:deselect-all,double-click:toggle",
-    "--bind=enter:execute-silent(echo {1} $FZF_SELECT_COUNT >cursor; cat {+f} >ticked)+toggle-all+accept",
+    "--bind=enter:execute-silent(echo {1} $FZF_SELECT_COUNT >cursor; printf %s {q} >query; cat {+f} >ticked)+toggle-all+accept",
 ];
 
 /// The outer `None` means that this fzf cannot do it.
-pub fn pick(
-    environment: &Environment,
-    offers: &[&Offer],
-    rows: &[String],
-    ticked: usize,
-) -> Result<Option<Option<Picked>>> {
+pub fn pick(environment: &Environment, menu: &Menu) -> Result<Option<Option<Picked>>> {
+    let offers = menu.offers;
     // The preview is a file for each session, so that no transcript text enters a command.
     let folder = files::private_temporary_folder(environment)?;
     let file = |name: &str| folder.path().join(name);
     let mut input = String::new();
-    for (index, (offer, row)) in offers.iter().zip(rows).enumerate() {
+    for (index, (offer, row)) in offers.iter().zip(&menu.rows).enumerate() {
         fs::write(file(&index.to_string()), preview(offer))?;
-        input += &format!("{index}\t{row}\t{}\n", offer.id());
+        // fzf searches only what it is given to show, so the rest stands beyond the screen's edge.
+        let row = console::pad_str(row, menu.width, console::Alignment::Left, None);
+        input += &format!("{index}\t{row} {}\t{}\n", searched(offer), offer.id());
     }
     fs::write(file("list"), input)?;
-    let output = (environment.command("fzf").current_dir(&folder))
-        .env("SHELL", "/bin/sh")
-        .args(OPTIONS)
-        .arg(format!("--header={KEYS}\n{UNTICKED}"))
-        .arg(format!(
-            "--bind=load:{}first",
-            "select+down+".repeat(ticked)
-        ))
-        .stdin(fs::File::open(file("list"))?)
-        .stderr(Stdio::inherit())
-        .output()
-        .context("could not run fzf")?;
+    let run = |options: &[String]| {
+        (environment.command("fzf").current_dir(&folder))
+            .env("SHELL", "/bin/sh")
+            // Options such as --tac and --height would change what is ticked and shown.
+            .env_remove("FZF_DEFAULT_OPTS")
+            .env_remove("FZF_DEFAULT_OPTS_FILE")
+            .args(OPTIONS)
+            .args(options)
+            .stdin(fs::File::open(file("list"))?)
+            .stderr(Stdio::inherit())
+            .output()
+            .context("could not run fzf")
+    };
+    let output = run(&[
+        format!("--header={}", menu.header.join("\n")),
+        format!("--bind=load:{}first", "select+down+".repeat(menu.ticked)),
+    ])?;
     if output.status.code() == Some(FAILED) {
         return Ok(None);
     }
@@ -100,8 +101,14 @@ pub fn pick(
         None => ticked == [cursor] && flipped.contains(&cursor),
     };
     let ticked = if has_none { Vec::new() } else { ticked };
-    let was_shown = |at: &usize| *at == cursor || !flipped.contains(at);
-    let chosen = ticked.iter().copied().filter(was_shown).collect();
+    let mut chosen = ticked.clone();
+    // On a slow link, Enter is taken before the list has caught up with the keys typed ahead of it.
+    let query = read("query");
+    if !query.is_empty() {
+        let shown = run(&[format!("--filter={query}")])?.stdout;
+        let shown = positions(&String::from_utf8_lossy(&shown));
+        chosen.retain(|at| shown.contains(at));
+    }
     Ok(Some(Some(Picked { chosen, ticked })))
 }
 

@@ -11,7 +11,9 @@ use console::Term;
 use super::Layout;
 use crate::model::{Offer, Verdict};
 use crate::system::environment::Environment;
+use crate::system::text;
 
+const KEYS: &str = "Type to filter. Tab ticks, Ctrl-A all, Ctrl-D none. Enter opens, Esc leaves.";
 const UNTICKED: &str = "Unticked ones are left for later: pfr still shows them, and -y opens none.";
 
 pub enum Answer {
@@ -27,6 +29,16 @@ pub struct Picked {
     pub chosen: Vec<usize>,
     /// With those that a filter hid.
     pub ticked: Vec<usize>,
+}
+
+struct Menu<'a> {
+    header: Vec<String>,
+    offers: &'a [&'a Offer],
+    rows: Vec<String>,
+    /// So many rows, from the first.
+    ticked: usize,
+    /// The terminal's.
+    width: usize,
 }
 
 pub fn ask(count: usize) -> Result<Answer> {
@@ -46,7 +58,7 @@ fn question(text: &str) -> Result<Answer> {
             "y" | "yes" => return Ok(Answer::All),
             "" | "n" | "no" | "q" => return Ok(Answer::None),
             "p" | "pick" => return Ok(Answer::Pick),
-            _ => {}
+            _ => writeln!(io::stderr(), "Type one of the answers in brackets.")?,
         }
     }
 }
@@ -58,21 +70,35 @@ pub fn pick(
     offers: &[&Offer],
 ) -> Result<Option<Picked>> {
     // Both pickers draw on the terminal itself, and put marks before each line.
-    let width = Term::stderr()
-        .size_checked()
-        .map(|(_, columns)| usize::from(columns).saturating_sub(5));
-    let rows = Layout { width, ..*layout }.rows(offers, true);
-    let ticked = offers
+    let width = usize::from(Term::stderr().size().1);
+    let layout = Layout {
+        width: Some(width.saturating_sub(5)),
+        ..*layout
+    };
+    let lost = offers
         .iter()
-        .take_while(|it| it.verdict() != Verdict::Maybe)
-        .count();
+        .take_while(|it| it.verdict() != Verdict::Maybe);
+    let menu = Menu {
+        header: [layout.losses(offers), vec![KEYS.into(), UNTICKED.into()]].concat(),
+        offers,
+        rows: layout.rows(offers, true),
+        ticked: lost.count(),
+        width,
+    };
     if environment.find("fzf").is_some()
-        && let Some(picked) = fzf::pick(environment, offers, &rows, ticked)?
+        && let Some(picked) = fzf::pick(environment, &menu)?
     {
         return Ok(picked);
     }
     need_terminal()?;
-    Ok(built_in::pick(offers, &rows, ticked)?)
+    Ok(built_in::pick(&menu)?)
+}
+
+/// What a filter looks in, however little of it the row has room for.
+fn searched(offer: &Offer) -> String {
+    let details = &offer.details;
+    let parts = [offer.provider, offer.label(), &details.cwd, &details.branch];
+    parts.map(|part| text::excerpt(part, 200)).join(" ")
 }
 
 pub fn can_ask() -> bool {

@@ -5,9 +5,12 @@ use pfr::terminal::{DRIVERS, Key};
 
 use super::*;
 
-/// Runs `test` for each driver, in a thread that bears its name, so that a failure names it.
+/// These have no fake, since the real tier runs the real ones.
+const REAL_ONLY: [&str; 4] = ["zellij", "gnome-terminal", "konsole", "xdg"];
+
+/// Runs `test` for each other driver, in a thread that bears its name, so that a failure names it.
 pub fn for_every_driver(test: fn(&'static str)) {
-    for driver in DRIVERS {
+    for driver in DRIVERS.iter().filter(|it| !REAL_ONLY.contains(&it.name)) {
         let thread = std::thread::Builder::new().name(driver.name.into());
         thread
             .spawn(move || test(driver.name))
@@ -22,7 +25,7 @@ fn can_read(driver: &str) -> bool {
 }
 
 fn can_type(driver: &str) -> bool {
-    driver != "ghostty" || MACOS
+    driver != "terminal-app" && (driver != "ghostty" || MACOS)
 }
 
 #[test]
@@ -36,7 +39,8 @@ fn tabs_open_in_order_with_their_titles() {
         bench.started(3);
         let tabs = bench.env.tabs();
         assert_eq!(Vec::from_iter(tabs.iter().map(|tab| &tab.title)), titles);
-        assert_eq!(bench.kinds(), ["tab"; 3]);
+        let has_tabs = !terminal::named(driver).unwrap().has_only_windows;
+        assert_eq!(bench.kinds(), [if has_tabs { "tab" } else { "window" }; 3]);
     });
 }
 
@@ -169,8 +173,8 @@ fn checks_pass_and_open_nothing() {
 
 #[test]
 fn a_terminal_that_is_not_installed_fails_with_a_fix() {
-    for_every_driver(|driver| {
-        let mut bench = Bench::with(driver, &Options::default(), |env| {
+    DRIVERS.iter().for_each(|driver| {
+        let mut bench = Bench::with(driver.name, &Options::default(), |env| {
             env.set("PATH", env.home.clone());
         });
         let error = bench.open("app").unwrap_err();

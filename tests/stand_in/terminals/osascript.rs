@@ -1,4 +1,4 @@
-//! Ghostty and iTerm2 on macOS. Nothing here runs AppleScript: a script is known by its verbs.
+//! Ghostty, iTerm2 and Terminal on macOS. Nothing here runs AppleScript: a script is known by its verbs.
 
 use super::tabs::{Tabs, request};
 use super::{ghostty, login, standard_input};
@@ -31,6 +31,14 @@ pub fn play(tabs: &Tabs, args: &[&str]) {
         ([kind, line, title], _) if says("new tab in front window") => {
             open_in_ghostty(tabs, kind, line, title)
         }
+        ([line, title], _) if says("do script") => {
+            let shell = std::env::var("SHELL").unwrap();
+            println!(
+                "{}",
+                tabs.open(&request("window", title, &[&shell, "-c", line]))
+            );
+        }
+        ([device], _) if says("contents of tab") => println!("{}", tabs.screen(device)),
         ([id, title], _) if says("set_tab_title") => tabs.rename(id, title),
         ([id, line], _) if says("input text") => _ = tabs.type_into(id, &format!("\x15{line}\r")),
         ([id, keys @ ..], _) if says("send key") => send_keys(tabs, id, keys),

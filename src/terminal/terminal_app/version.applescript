@@ -1,0 +1,1 @@
+return version of application id "com.apple.Terminal"
