@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::Agent;
 use super::listing::file_name;
-use crate::model::{Account, Folder};
+use crate::model::{Account, Folder, Moment};
 use crate::system::environment::Environment;
 use crate::system::files;
 
@@ -20,7 +22,10 @@ pub fn find(
     folders.push(home.join(agent.spec().folder));
     folders.extend(remembered);
     folders.retain(|folder| folder.symlink_metadata().is_ok());
-    folders.extend(siblings(agent, home));
+    // Such a variable names the folder above, so it can select no sibling.
+    if !agent.shares_relocation_variable() {
+        folders.extend(siblings(agent, home));
+    }
     distinct(folders.iter().map(|folder| in_folder(agent, folder, home)))
 }
 
@@ -37,8 +42,9 @@ pub fn in_folder(agent: &dyn Agent, folder: &Path, home: &Path) -> Account {
 
 /// The account of a folder of transcripts.
 pub fn with_root(agent: &dyn Agent, root: &Path, home: &Path) -> Account {
-    match root.parent() {
-        Some(folder) if root.ends_with(agent.spec().transcripts) => in_folder(agent, folder, home),
+    let transcripts = Path::new(agent.spec().transcripts);
+    match root.ancestors().nth(transcripts.components().count()) {
+        Some(folder) if root.ends_with(transcripts) => in_folder(agent, folder, home),
         _ => Account {
             folder: root.into(),
             kind: Folder::Transcripts,
@@ -53,9 +59,10 @@ pub fn holding(agent: &dyn Agent, transcript: &Path, home: &Path) -> Account {
     let mut folders = transcript.ancestors().skip(1);
     let is_root = |folder: &&Path| folder.ends_with(agent.spec().transcripts);
     // A project's own folder may have that name too, and then lies directly in the root.
+    let is_outer_root = |folder: &&Path| is_root(folder) && !agent.spec().transcripts.is_empty();
     let root = folders
         .find(is_root)
-        .map(|found| found.parent().filter(is_root).unwrap_or(found));
+        .map(|found| found.parent().filter(is_outer_root).unwrap_or(found));
     // An agent pointed at a folder that is gone would set up a new account there.
     match root.filter(|root| root.parent().is_some_and(Path::is_dir)) {
         Some(root) => with_root(agent, root, home),
@@ -86,6 +93,13 @@ pub fn respell(
     }
 }
 
+/// Whether a process with these variables may be working in this account. macOS can hide them.
+pub fn is_selected_by(agent: &dyn Agent, account: &Account, environment: &Environment) -> bool {
+    let default = || Some(environment.path("HOME")?.join(agent.spec().folder));
+    let folder = agent.configured_folders(environment).into_iter().next();
+    (folder.or_else(default)).is_none_or(|folder| files::is_same(&folder, &account.folder))
+}
+
 /// Drops accounts that are another's folder under a second name.
 pub fn distinct(accounts: impl Iterator<Item = Account>) -> Vec<Account> {
     let mut seen = Vec::new();
@@ -104,9 +118,10 @@ fn siblings(agent: &dyn Agent, home: &Path) -> Vec<PathBuf> {
     const BACKUPS: [&str; 6] = ["bak", "backup", "bkp", "copy", "old", "orig"];
     let spec = agent.spec();
     let default = home.join(spec.folder);
-    let is_sibling = |folder: &PathBuf| {
+    let own = file_name(&default);
+    let is_sibling = |folder: &&PathBuf| {
         let rest = file_name(folder)
-            .zip(file_name(&default))
+            .zip(own)
             .and_then(|(name, own)| name.strip_prefix(own));
         let is_backup = |rest: &str| {
             rest.to_lowercase()
@@ -115,16 +130,25 @@ fn siblings(agent: &dyn Agent, home: &Path) -> Vec<PathBuf> {
         };
         rest.is_some_and(|rest| !is_backup(rest)) && folder.join(spec.transcripts).is_dir()
     };
-    let entries = default
-        .parent()
-        .into_iter()
-        .flat_map(fs::read_dir)
-        .flatten()
-        .flatten();
-    let mut folders: Vec<_> = entries
-        .map(|entry| entry.path())
-        .filter(is_sibling)
-        .collect();
+    let entries = default.parent().map(entries).unwrap_or_default();
+    let mut folders = Vec::from_iter(entries.iter().filter(is_sibling).cloned());
     folders.sort_by_key(|folder| (folder.as_os_str().len(), folder.clone()));
     folders
+}
+
+/// Every agent asks this of the home folder, one just after another, so one reading serves them all.
+fn entries(folder: &Path) -> Arc<[PathBuf]> {
+    type Reading = (PathBuf, Option<Moment>, Instant, Arc<[PathBuf]>);
+    static READINGS: Mutex<Vec<Reading>> = Mutex::new(Vec::new());
+    let mut readings = READINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    readings.retain(|(_, _, read, _)| read.elapsed() < Duration::from_secs(1));
+    let changed = files::modified(folder);
+    let is_current = |reading: &&Reading| reading.0 == folder && reading.1 == changed;
+    if let Some((.., paths)) = readings.iter().find(is_current) {
+        return Arc::clone(paths);
+    }
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let paths = Arc::from_iter(entries.map(|entry| entry.path()));
+    readings.push((folder.into(), changed, Instant::now(), Arc::clone(&paths)));
+    paths
 }

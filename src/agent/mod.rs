@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+mod database;
 pub mod dialogs;
 pub mod flags;
 mod gemini;
@@ -12,6 +13,7 @@ mod history;
 pub mod jsonl;
 pub mod listing;
 pub mod login;
+mod opencode;
 pub mod processes;
 pub mod variables;
 
@@ -34,6 +36,8 @@ pub const AGENTS: &[&dyn Agent] = &[
     &cursor::Cursor,
     &copilot::Copilot,
     &gemini::Gemini,
+    &opencode::OPENCODE,
+    &opencode::KILO,
     #[cfg(test)]
     &crate::days::rows::Rows,
 ];
@@ -61,7 +65,7 @@ pub struct Spec {
     pub alias: Option<&'static str>,
     /// Its default account folder, from the home folder.
     pub folder: &'static str,
-    /// Where in an account folder the transcripts are.
+    /// Where in an account folder the transcripts are; empty if they lie directly in it.
     pub transcripts: &'static str,
     /// Where in an account folder an entry comes and goes with each open session.
     pub markers: Option<&'static str>,
@@ -246,6 +250,11 @@ pub trait Agent: Sync {
     /// The value of the relocation variable that selects an account folder.
     fn selector(&self, folder: &Path) -> PathBuf {
         folder.to_owned()
+    }
+
+    /// Whether its relocation variable is one that other programs go by too, and so is never removed.
+    fn shares_relocation_variable(&self) -> bool {
+        false
     }
 
     /// Whether it would take this for one session's id, and not for a search term or a number in a list.

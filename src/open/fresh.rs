@@ -74,7 +74,9 @@ pub fn environment(settings: &Settings) -> Environment {
         .chain(OF_AN_AGENTS_SHELL)
         .filter(|_| settings.is_in_agent);
     let of_a_project = OF_A_PROJECT.iter().copied().chain(OF_AN_ACTIVATION);
-    let accounts = specs().map(|spec| spec.relocation_variable);
+    let accounts = (AGENTS.iter())
+        .filter(|agent| !agent.shares_relocation_variable())
+        .map(|agent| agent.spec().relocation_variable);
     environment
         .without(of_a_project.chain(accounts).chain(of_an_agent))
         .without(launchers.iter().map(String::as_str))

@@ -7,15 +7,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::agent::{AGENTS, Agent, processes};
+use crate::agent::{AGENTS, Agent, Marked, processes};
 use crate::cli::Settings;
 use crate::discover::Discovery;
 use crate::model::{Account, Moment, ProcessId, SessionId};
 use crate::system::machine::Machine;
 use crate::system::{files, process};
 
-/// A change that adds or removes no marker and ends no process is noticed within this.
-const RECOUNT: Duration = Duration::from_secs(60);
+/// A change that adds or removes no marker and ends no process is noticed by a recount. The next
+/// is due after so many times as long as the last one took, which bounds their share of a core.
+const REST: u32 = 1500;
+const SHORTEST_REST: Duration = Duration::from_secs(3);
+const LONGEST_REST: Duration = Duration::from_secs(60);
 
 type Accounts = Vec<(&'static dyn Agent, Arc<Account>)>;
 
@@ -25,7 +28,9 @@ pub struct Pulse {
     /// By names, not times: an agent rewrites its marker at every turn.
     markers: Vec<(PathBuf, BTreeSet<OsString>)>,
     running: Running,
-    counted: Instant,
+    /// The folders that agents will make when they first run.
+    awaited: Vec<PathBuf>,
+    next_count: Instant,
     /// Something came or went while the discovery was under way.
     is_stale: bool,
 }
@@ -41,7 +46,9 @@ impl Pulse {
             .iter()
             .map(|survey| (survey.agent, survey.account.clone()))
             .collect();
-        let running = Running::count(&accounts, &discovery.machine);
+        // As the discovery saw them, so that whatever has come since is a change.
+        let marked = discovery.surveys.iter().map(|survey| &survey.marked);
+        let running = Running::of(marked, &discovery.machine);
         let open = discovery
             .histories
             .iter()
@@ -76,16 +83,18 @@ impl Pulse {
                 .filter(|it| !running.0.contains(it))
                 .chain(running.0.iter().copied())
                 .collect(),
-            counted: Instant::now(),
+            awaited: awaited(&discovery),
+            next_count: Instant::now() + SHORTEST_REST,
             running,
             accounts,
         }
     }
 
     pub fn has_changed(&mut self, settings: &Settings) -> bool {
-        if self.counted.elapsed() >= RECOUNT {
-            self.counted = Instant::now();
-            self.is_stale |= Running::count(&self.accounts, &settings.machine()) != self.running;
+        let start = Instant::now();
+        if start >= self.next_count {
+            self.is_stale |= self.recount_differs(&settings.machine());
+            self.next_count = start + (start.elapsed() * REST).clamp(SHORTEST_REST, LONGEST_REST);
         }
         self.is_stale
             || !self.processes.iter().copied().all(process::is_alive)
@@ -94,25 +103,56 @@ impl Pulse {
                 .iter()
                 .any(|(folder, known)| names(folder) != *known)
     }
+
+    fn recount_differs(&self, machine: &Machine) -> bool {
+        let accounts = self.accounts.iter();
+        let marked =
+            Vec::from_iter(accounts.map(|(agent, account)| agent.markers(account, machine)));
+        Running::of(marked.iter(), machine) != self.running
+            || self.awaited.iter().any(|folder| folder.exists())
+    }
 }
 
 impl Running {
-    fn count(accounts: &Accounts, machine: &Machine) -> Self {
+    fn of<'a>(marked: impl Iterator<Item = &'a Marked>, machine: &Machine) -> Self {
         let running = AGENTS
             .iter()
             .flat_map(|agent| processes::running(agent.spec(), machine));
         let mut processes: Vec<_> = running.filter_map(|found| Some(found.status?.id)).collect();
         processes.sort_by_key(|process| process.pid);
-        let runs = accounts
-            .iter()
-            .flat_map(|(agent, account)| agent.markers(account, machine).runs);
+        let runs = marked.flat_map(|marked| &marked.runs);
         Self(
             processes,
             runs.filter(|(_, run)| run.is_open())
-                .map(|(id, _)| id)
+                .map(|(id, _)| id.clone())
                 .collect(),
         )
     }
+}
+
+fn awaited(discovery: &Discovery) -> Vec<PathBuf> {
+    let Settings {
+        home,
+        environment,
+        roots,
+        ..
+    } = discovery.settings;
+    let mut folders = Vec::new();
+    for agent in AGENTS {
+        let spec = agent.spec();
+        if !roots.iter().any(|(provider, _)| *provider == spec.name) {
+            folders.extend(agent.configured_folders(environment));
+            folders.push(home.join(spec.folder));
+        }
+    }
+    let surveyed = || {
+        discovery
+            .surveys
+            .iter()
+            .map(|survey| &survey.account.folder)
+    };
+    folders.retain(|folder| !surveyed().any(|known| files::is_same(known, folder)));
+    folders
 }
 
 fn names(folder: &Path) -> BTreeSet<OsString> {

@@ -1,7 +1,10 @@
 //! Tells which of the threads that are loaded a TUI is showing, and which TUI.
 
+use std::path::PathBuf;
+
 use super::locks::{FILE_CLOCK_LAG, FOLDER, ended};
-use super::{database, resume};
+use super::resume;
+use crate::agent::database;
 use crate::agent::processes::{self, Running};
 use crate::model::time::ONE_ACTION;
 use crate::model::{Account, How, Moment, Run, SessionId};
@@ -78,7 +81,7 @@ impl<'a> Holders<'a> {
         let names =
             |tui: &Running, id: &SessionId| resume::resumed_thread(&tui.given).as_ref() == Some(id);
         let is_older = |tui: &Running, attached| started(tui) < Some(attached + FILE_CLOCK_LAG);
-        let directory = (!clients.is_empty()).then(|| database::directories(account));
+        let directory = (!clients.is_empty()).then(|| directories(account));
         let is_there = |tui: &Running, id: &SessionId| {
             let own = tui
                 .process
@@ -148,5 +151,18 @@ impl<'a> Holders<'a> {
             .into_iter()
             .map(|(id, attached)| (id, ended(How::HungUp, attached, machine.now)));
         runs.into_iter().chain(unshown).collect()
+    }
+}
+
+/// Gives the directory of a thread that has been prompted.
+fn directories(account: &Account) -> impl Fn(&SessionId) -> Option<PathBuf> + use<> {
+    let state = database::open(&account.folder.join("state_5.sqlite")).ok();
+    move |thread| {
+        let query = "SELECT cwd FROM threads WHERE id = ?";
+        state
+            .as_ref()?
+            .query_row(query, [thread.as_str()], |row| row.get::<_, String>(0))
+            .ok()
+            .map(PathBuf::from)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::database;
+use crate::agent::database;
 use crate::model::{Moment, SessionId};
 
 pub struct Log(Connection);

@@ -1,7 +1,6 @@
 //! Codex CLI.
 
 mod config;
-mod database;
 mod holders;
 mod lineage;
 mod locks;

@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 
 use super::typed::Log;
 use super::{Gemini, chat};
-use crate::agent::Agent;
 use crate::agent::processes::{self, Running};
+use crate::agent::{Agent, accounts};
 use crate::model::{Account, Moment, Run, SessionId, Stored};
 use crate::system::machine::Machine;
 
 pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
     let mut running = processes::running(&super::SPEC, machine);
-    running.retain(|found| uses(account, found));
+    // Two accounts may have chats in the same directory.
+    running
+        .retain(|found| accounts::is_selected_by(&Gemini, account, &found.process.environment()));
     // Those that name a chat choose first, and the others in the order of their start.
     running.sort_by_key(|found| {
         let start = found.status.map(|status| status.id.start);
@@ -42,16 +44,6 @@ pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
         }
     }
     runs
-}
-
-/// Two accounts may have chats in the same directory.
-fn uses(account: &Account, found: &Running) -> bool {
-    let environment = found.process.environment();
-    let variable = |name| environment.path(name);
-    let home = variable(super::SPEC.relocation_variable).or_else(|| variable("HOME"));
-    let real = |folder: &Path| fs::canonicalize(folder).ok();
-    let folder = home.and_then(|home| real(&Path::new(&home).join(super::SPEC.folder)));
-    folder.is_none() || folder == real(&account.folder)
 }
 
 fn project_of(account: &Account, directory: &Path) -> Option<PathBuf> {

@@ -39,9 +39,13 @@ impl Changes {
             .selector
             .as_ref()
             .map(|selector| selector.to_string_lossy().into());
+        let to_default = || match agent.shares_relocation_variable() {
+            true => agent.selector(&account.folder).to_string_lossy().into(),
+            false => String::new(),
+        };
         changes.extend(
             selector
-                .or(points_away.then(String::new))
+                .or(points_away.then(to_default))
                 .map(|value| (relocation.into(), value)),
         );
         Self(changes)

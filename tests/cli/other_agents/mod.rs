@@ -3,6 +3,7 @@
 mod copilot;
 mod cursor;
 mod gemini;
+mod opencode;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -13,8 +13,7 @@ pub struct Boot {
 impl Boot {
     /// Starts a machine that believes it has been up for `uptime` seconds, or up to one more.
     pub fn start(root: &Path, uptime: i64) -> Self {
-        let from_script = |name| env::var_os(name).expect("start these with tests/real/run.sh");
-        let (agents, node) = (from_script("PFR_TEST_AGENTS"), from_script("PFR_TEST_NODE"));
+        let agents = env::var_os("PFR_TEST_AGENTS").expect("start these with tests/real/run.sh");
         let routes = fs::read_to_string("/proc/net/route").unwrap();
         assert!(routes.lines().count() <= 1, "there is a way off loopback");
 
@@ -30,7 +29,7 @@ impl Boot {
             ))
             .arg(root)
             .arg(Path::new(env!("CARGO_BIN_EXE_pfr")).parent().unwrap())
-            .args([agents, node])
+            .arg(agents)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

@@ -60,7 +60,6 @@ impl Machine {
         for folder in ["home", "bin", "build", "agents", "output"] {
             fs::create_dir_all(root.path().join(folder)).unwrap();
         }
-        fs::write(root.path().join("bin/node"), "").unwrap();
         let disk = disk(root.path());
         fs::create_dir(root.path().join("home/projects")).unwrap();
         let machine = Self {
@@ -74,6 +73,7 @@ impl Machine {
         };
         machine.set_up_user();
         machine.install("pfr", "build/pfr");
+        machine.install("node", "agents/node/bin/node");
         for agent in agents {
             machine.install(agent.name, agent.program);
             (agent.configure)(&machine, &machine.api.url(agent));

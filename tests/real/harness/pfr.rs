@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Machine, Output, Session};
+use super::{Machine, Output, Session, wait_until};
 
 impl Machine {
     pub fn pfr(&self, arguments: &[&str]) -> Output {
@@ -41,6 +41,19 @@ impl Machine {
             assert_eq!(self.reported(session)["state"], "ready");
             session.assert_back();
         }
+    }
+
+    /// Waits until the ledger has the session as open under the watcher's eyes, without running pfr.
+    #[track_caller]
+    pub fn wait_until_watched(&self, session: &Session) {
+        wait_until("the watcher has seen it", || {
+            let ledger = self.read(".local/state/pfr/ledger.json");
+            let ledger: Value = serde_json::from_str(&ledger).unwrap_or_default();
+            let mut records = ledger["sessions"].as_array().into_iter().flatten();
+            let record = records.find(|record| record["id"] == session.id);
+            let run = record.and_then(|record| record["runs"].as_array()?.last());
+            run.is_some_and(|run| run["seen_by"] == "watcher" && run["end"]["open"].is_string())
+        });
     }
 
     /// The session's entry in the report of pfr's last opening.

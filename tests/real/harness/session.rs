@@ -62,21 +62,34 @@ impl Machine {
 
     /// Has the first exchange of a conversation.
     pub fn converse(&self, agent: &'static Agent, tab: &Tab, prompt: &str) -> Session<'_> {
-        let settings = self.ask(tab, prompt);
-        let transcript = wait_for("the reply is saved", || {
+        let uuid = Regex::new("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").unwrap();
+        self.converse_and_find(agent, tab, prompt, || {
             let files = WalkDir::new(self.home().join(agent.transcripts));
             let mut paths = files.into_iter().flatten().map(|file| file.into_path());
-            paths.find(|path| {
+            let transcript = paths.find(|path| {
                 let text = self.read(path);
                 text.contains(prompt) && text.contains(REPLY)
-            })
-        });
-        let uuid = Regex::new("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").unwrap();
-        let path_then_text = format!("{} {}", transcript.display(), self.read(&transcript));
+            })?;
+            let path_then_text = format!("{} {}", transcript.display(), self.read(&transcript));
+            let id = uuid.find(&path_then_text).unwrap().as_str().into();
+            Some((id, transcript))
+        })
+    }
+
+    /// The same, where `saved` gives the id and the transcript once the reply is in it.
+    pub fn converse_and_find(
+        &self,
+        agent: &'static Agent,
+        tab: &Tab,
+        prompt: &str,
+        saved: impl FnMut() -> Option<(String, PathBuf)>,
+    ) -> Session<'_> {
+        let settings = self.ask(tab, prompt);
+        let (id, transcript) = wait_for("the reply is saved", saved);
         Session {
             machine: self,
             agent,
-            id: uuid.find(&path_then_text).unwrap().as_str().into(),
+            id,
             dir: tab.dir(),
             transcript,
             prompt: prompt.into(),
@@ -161,15 +174,18 @@ impl<'m> Session<'m> {
     /// Makes it look idle for this long, by moving its records' times and its mtime back.
     pub fn age(&self, minutes: i64) {
         let by = chrono::TimeDelta::minutes(minutes);
-        let stamp = Regex::new(r#""timestamp":"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)"#).unwrap();
+        let stamp = Regex::new(
+            r#"("(?:timestamp|startTime|lastUpdated)":")(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)"#,
+        )
+        .unwrap();
         let modified = wait_for("the turn's last records are written", || {
             let modified = fs::metadata(&self.transcript).unwrap().modified().unwrap();
             (modified.elapsed().ok()?.as_secs() >= 2).then_some(modified)
         });
         let text = self.machine.read(&self.transcript);
         let aged = stamp.replace_all(&text, |found: &regex::Captures| {
-            let time: chrono::NaiveDateTime = found[1].parse().unwrap();
-            format!(r#""timestamp":"{}"#, (time - by).format("%FT%T"))
+            let time: chrono::NaiveDateTime = found[2].parse().unwrap();
+            format!("{}{}", &found[1], (time - by).format("%FT%T"))
         });
         // In place and at the same length, since the agent may be appending to it.
         let mut file = fs::File::options()

@@ -3,6 +3,9 @@
 mod copilot;
 mod gemini;
 
+use std::thread;
+use std::time::{Duration, Instant};
+
 use serde_json::Value;
 
 use crate::harness::*;
@@ -135,5 +138,42 @@ fn gemini_is_followed_through_a_clear_and_both_are_seen_at_a_dialog() {
         let entry = m.reported(session);
         assert_eq!(entry["state"], "waiting");
         assert!(entry["detail"].to_string().contains("folder trust"));
+    }
+}
+
+#[test]
+fn the_watcher_sees_idle_sessions_and_their_flags_and_a_quit_with_no_command() {
+    let m = Machine::with(&[&COPILOT, &GEMINI]);
+    take_pids_from(&m, 20_000);
+    // Gemini has never run here, so the watcher starts with none of its chats to look at.
+    m.spawn(&["pfr", "watch"]);
+    let left = m.start(&GEMINI, "app", "", "a job that is left");
+    m.wait_until_watched(&left);
+    let gemini = m.start(&GEMINI, "app", "--approval-mode plan", "a job for gemini");
+    m.wait_until_watched(&gemini);
+    let tab = left.tab();
+    wait_until("it has exited", || {
+        tab.press(&["C-c"]);
+        tab.program() == "bash"
+    });
+    let exited = Instant::now();
+    let tab = m.launch(&COPILOT, "app", "--deny-tool shell");
+    // An exit in the last ten seconds of a boot's work is taken for the start of a shutdown.
+    thread::sleep(Duration::from_secs(14).saturating_sub(exited.elapsed()));
+    let copilot = m.converse(&COPILOT, &tab, "a job for copilot");
+    m.wait_until_watched(&copilot);
+
+    m.power_cut();
+    take_pids_from(&m, 10_000);
+    gemini.age(24 * 60);
+    let found = m.assert_offers(&[&copilot, &gemini]);
+    assert!(found["sessions"].to_string().contains("idle for 24 h"));
+    m.pfr(&["-y"]).exits(0);
+    for (session, flag) in [
+        (&copilot, "--deny-tool shell"),
+        (&gemini, "--approval-mode plan"),
+    ] {
+        session.tab();
+        assert!(!m.processes(&format!("{}.*{flag}", session.id)).is_empty());
     }
 }

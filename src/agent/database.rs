@@ -1,4 +1,4 @@
-//! Opens Codex's SQLite databases so that reading changes nothing.
+//! Opens an agent's SQLite database so that reading changes nothing.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,13 +7,11 @@ use anyhow::{Context, Result, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags};
 
-use crate::model::{Account, SessionId};
 use crate::system::files;
 
 pub fn open(path: &Path) -> Result<Connection> {
     files::open(path).context("it is missing or unreadable")?;
-    let beside = |end: &str| path.with_extension(format!("sqlite-{end}"));
-    let side_files = ["wal", "shm", "journal"].map(beside);
+    let side_files = ["wal", "shm", "journal"].map(|end| side_file(path, end));
     ensure!(
         side_files
             .iter()
@@ -35,17 +33,11 @@ pub fn open(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
-/// Gives the directory of a thread that has been prompted.
-pub fn directories(account: &Account) -> impl Fn(&SessionId) -> Option<PathBuf> + use<> {
-    let state = open(&account.folder.join("state_5.sqlite")).ok();
-    move |thread| {
-        let query = "SELECT cwd FROM threads WHERE id = ?";
-        state
-            .as_ref()?
-            .query_row(query, [thread.as_str()], |row| row.get::<_, String>(0))
-            .ok()
-            .map(PathBuf::from)
-    }
+/// A file that SQLite keeps beside a database, such as its `wal`.
+pub fn side_file(database: &Path, end: &str) -> PathBuf {
+    let mut path = database.as_os_str().to_owned();
+    path.push(format!("-{end}"));
+    path.into()
 }
 
 /// Byte 18 of the header is 2 in WAL mode.

@@ -1,0 +1,3 @@
+//! The agents that `more-agents.sh` installs.
+
+mod opencode;
