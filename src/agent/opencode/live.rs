@@ -28,6 +28,8 @@ pub fn runs(agent: &OpenCode, account: &Account, machine: &Machine) -> HashMap<S
     };
     let rows = rows::current(&agent.database(account));
     let mut trails = log::trails(&account.folder, earliest);
+    // One whose start is too far back to be read may be any terminal's.
+    trails.retain(|trail| trail.start.is_some());
     let logged = Vec::from_iter(trails.iter().flat_map(|trail| trail.prompted.clone()));
     // Those that start together, as after a recovery, do not log in the order of their starts.
     for terminal in &mut terminals {

@@ -1,6 +1,7 @@
 //! What was said in a session, and whether its last turn ended.
 
-use rusqlite::Connection;
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, Params};
 
 use super::rows::Version;
 use crate::agent::jsonl::{excerpt, fill};
@@ -22,8 +23,7 @@ pub fn add(connection: &Connection, version: Version, session: &mut Session) {
                 WHERE session_id = ?1 AND type = ?2 AND json_valid(data) ORDER BY seq {order} LIMIT 1"
             ),
         };
-        let text = connection.query_row(&query, [id, role], |row| row.get::<_, String>(0));
-        excerpt(&text.unwrap_or_default())
+        excerpt(&ask::<String>(connection, &query, [id, role]))
     };
     let query = match version {
         Version::One => {
@@ -32,7 +32,7 @@ pub fn add(connection: &Connection, version: Version, session: &mut Session) {
         }
         Version::Two => "SELECT time_busy > coalesce(time_idle, 0) FROM session_v2 WHERE id = ?",
     };
-    let is_mid_turn = connection.query_row(query, [id], |row| row.get(0)) == Ok(true);
+    let is_mid_turn: bool = ask(connection, query, [id]);
     let was_cut_short = is_mid_turn && !session.is_running() && !session.was_idle;
     let details = &mut session.details;
     details.interrupted = was_cut_short;
@@ -40,4 +40,11 @@ pub fn add(connection: &Connection, version: Version, session: &mut Session) {
     details.preview = said("user", "DESC");
     details.last_reply = said("assistant", "DESC");
     fill(&mut details.title, || details.first_prompt.clone());
+}
+
+/// A missing table or a bad value costs only this answer.
+fn ask<T: FromSql + Default>(connection: &Connection, query: &str, values: impl Params) -> T {
+    let query = connection.prepare_cached(query);
+    let answer = query.and_then(|mut query| query.query_row(values, |row| row.get(0)));
+    answer.unwrap_or_default()
 }
