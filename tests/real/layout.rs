@@ -166,6 +166,7 @@ fn a_grid_keeps_its_cells_in_a_session_that_the_configuration_makes_and_after_a_
         pane(&m, &["split-window", "-t", &first.pane], project);
     }
     m.tmux(&["select-layout", "-t", "main:1", "tiled"]);
+    m.tmux(&["select-window", "-t", "main:1"]);
     let places = || m.tmux(&["list-panes", "-t", "main:1", "-F", PLACES]);
     let before = places();
     m.pfr(&["save"]).exits(0);

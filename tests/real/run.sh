@@ -56,8 +56,7 @@ run_tests() {
   tests=$(cargo test "$features" --test real --no-run --message-format json-render-diagnostics |
     sed -n 's/.*"executable":"\([^"]*\/real-[^"]*\)".*/\1/p')
   # The only network is loopback. The scratch machines live on a /run that vanishes with the tests.
-  as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin \
-    PFR_TEST_AGENTS="$prefix" PFR_TEST_NODE="$(node -p process.execPath)" \
+  as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin PFR_TEST_AGENTS="$prefix" \
     unshare --net --mount sh -c 'ip link set lo up && mount -t tmpfs tmpfs /run && exec "$@"' - \
     "$tests" --test-threads 1 "$@"
 }
