@@ -10,10 +10,16 @@ pub mod flags;
 mod gemini;
 mod history;
 pub mod jsonl;
+mod kimi;
 pub mod listing;
 pub mod login;
+mod omp;
+mod pi;
+mod pid_marker;
 pub mod processes;
+mod qwen;
 pub mod variables;
+mod vibe;
 
 use std::collections::HashMap;
 use std::io;
@@ -34,6 +40,11 @@ pub const AGENTS: &[&dyn Agent] = &[
     &cursor::Cursor,
     &copilot::Copilot,
     &gemini::Gemini,
+    &qwen::Qwen,
+    &pi::Pi,
+    &omp::OhMyPi,
+    &kimi::Kimi,
+    &vibe::Vibe,
     #[cfg(test)]
     &crate::days::rows::Rows,
 ];
@@ -195,6 +206,8 @@ pub struct RecordedLaunch {
     pub flags: Vec<String>,
     /// Later than `Details::endpoint`, if it is not empty.
     pub endpoint: String,
+    /// Settings for which the agent has no flag.
+    pub variables: Vec<(String, String)>,
 }
 
 /// Where a conversation went, and all that decides where it would go now.

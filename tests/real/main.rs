@@ -9,6 +9,7 @@ mod layout;
 mod losses;
 #[cfg(feature = "simulated-macos")]
 mod macos;
+mod more_agents;
 mod other_agents;
 mod pace;
 mod panes;

@@ -85,6 +85,7 @@ pub fn read(path: &Path, reading: Reading) -> io::Result<RecordedLaunch> {
     Ok(RecordedLaunch {
         flags: shown.flags(),
         endpoint: shown.route,
+        ..RecordedLaunch::default()
     })
 }
 

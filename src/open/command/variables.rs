@@ -30,6 +30,7 @@ impl Changes {
                 secrets::is_name(name) && environment.get(name).unwrap_or_default() != value
             });
         }
+        changes.extend(wanted.variables.iter().cloned());
         // Setting it to the default folder is not the same as leaving it unset.
         let relocation = agent.spec().relocation_variable;
         let points_away = environment.path(relocation).is_some_and(|value| {

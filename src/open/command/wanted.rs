@@ -22,6 +22,8 @@ pub struct Wanted {
     pub checked_arguments: Option<Vec<String>>,
     /// The lost run's. Its flags are those that were seen and those that its files show.
     pub launch: Launch,
+    /// As `RecordedLaunch::variables`.
+    pub variables: Vec<(String, String)>,
     /// pfr saw the lost run's command line, so a flag that is not in `launch` was not on it.
     pub was_seen: bool,
     pub bypass: bool,
@@ -96,6 +98,7 @@ impl Wanted {
             endpoint: Some(recorded.endpoint)
                 .filter(|later| !later.is_empty())
                 .unwrap_or(details.endpoint),
+            variables: recorded.variables,
             directory,
             arguments,
             launch,

@@ -3,6 +3,11 @@
 mod copilot;
 mod cursor;
 mod gemini;
+mod kimi;
+mod omp;
+mod pi;
+mod qwen;
+mod vibe;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -6,7 +6,7 @@ mod refusals;
 
 use super::variables::Changes;
 use super::wanted::Wanted;
-use crate::agent::flags::Given;
+use crate::agent::flags::{Effect, Given, GivenFlag};
 use crate::model::{Launch, Problem};
 use crate::open::shell::Answers;
 use crate::system::environment::Environment;
@@ -122,6 +122,7 @@ pub fn settle(wanted: &Wanted, names: Names, environment: &Environment) -> Settl
             settler.settled.is_plain = false;
         }
     }
+    settler.yield_to_narrower_mode();
     if !wanted.is_forced {
         settler.check_flags();
     }
@@ -135,6 +136,29 @@ pub fn settle(wanted: &Wanted, names: Names, environment: &Environment) -> Settl
         ..
     } = settler.given.launch();
     settler.settled
+}
+
+impl Settler<'_> {
+    /// Where no mode is recorded, the one in the arguments is a guess, and would override or clash
+    /// with a narrower one that the launcher sets.
+    fn yield_to_narrower_mode(&mut self) {
+        let rank = |flag: &GivenFlag| match flag.effect {
+            Effect::Mode(narrow) => narrow.iter().position(|mode| flag.values == [*mode]),
+            _ => None,
+        };
+        let own = Given::parse(self.wanted.agent().spec().flags, &self.settled.arguments);
+        let mut guesses = own.flags.iter().filter(|_| self.wanted.modes[0].is_empty());
+        let Some(guess) = guesses.find(|flag| rank(flag).is_some()) else {
+            return;
+        };
+        let is_narrower = |flag: &GivenFlag| {
+            flag.name == guess.name && rank(flag).is_some_and(|own| Some(own) < rank(guess))
+        };
+        if self.given.flags.iter().any(is_narrower) {
+            self.settled.arguments.drain(guess.span.clone());
+            self.given.flags.retain(|it| it.words() != guess.words());
+        }
+    }
 }
 
 impl Settled {

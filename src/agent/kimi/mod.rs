@@ -1,0 +1,117 @@
+//! Kimi Code. A session is the folder `sessions/<directory>/session_<uuid>/`, and that name is its id.
+
+mod presence;
+mod session;
+
+use std::io;
+use std::path::Path;
+
+use super::dialogs::Dialog;
+use super::flags::Effect::*;
+use super::flags::Replay::Never;
+use super::flags::{Given, Table};
+use super::listing::{self, Listing};
+use super::{Agent, Baseline, Marked, Readiness, Scan, Spec};
+use crate::model::{Account, Details, Problem, Run, Session, SessionId, Stored};
+use crate::system::machine::Machine;
+
+pub struct Kimi;
+
+const TRANSCRIPT: &str = "agents/main/wire.jsonl";
+
+const SPEC: Spec = Spec {
+    name: "kimi",
+    program: "kimi",
+    other_programs: &["kimi-code"],
+    alias: None,
+    folder: ".kimi-code",
+    transcripts: "sessions",
+    markers: None,
+    has_heartbeat: false,
+    relocation_variable: "KIMI_CODE_HOME",
+    parent_variables: &[],
+    package: "@moonshot-ai/kimi-code",
+    modes: &[],
+    endpoint_variables: &[],
+    credentials: &[],
+    flags: FLAGS,
+    dialogs: &[Dialog::new(
+        "folder trust",
+        "Trust this project?",
+        "say whether you trust the folder",
+    )],
+    login_query: None,
+    hook_settings: None,
+};
+
+/// None is stored, because Kimi overwrites its command line as it starts.
+#[rustfmt::skip]
+const FLAGS: Table = &[
+    (Restricts, Never, "--plan"),
+    (Grants, Never, "--yolo|-y --add-dir="),
+    (Bypass, Never, "--auto"),
+    (Model, Never, "--model|-m="),
+    (Configures, Never, "--skills-dir="),
+    (Selects, Never, "--session|-S? --continue|-c --agent= --agent-file= --prompt|-p? --stdin --file= --output-format="),
+];
+
+impl Agent for Kimi {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn is_whole_id(&self, id: &SessionId) -> bool {
+        id_named(id.as_str()).is_some()
+    }
+
+    fn list(&self, account: &Account) -> Listing {
+        listing::list(&account.root, 5..=5, |path| {
+            id_named(listing::file_name(folder(path)).filter(|_| path.ends_with(TRANSCRIPT))?)
+        })
+    }
+
+    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
+        session::describe(&transcript.path)
+    }
+
+    fn markers(&self, account: &Account, machine: &Machine) -> Marked {
+        presence::markers(account, machine)
+    }
+
+    fn runs(&self, scan: &Scan) -> Vec<(SessionId, Run)> {
+        presence::runs(scan)
+    }
+
+    fn named_in(&self, arguments: &Given) -> Option<SessionId> {
+        id_named(arguments.value("--session")?)
+    }
+
+    /// Kimi restores the model, the permission mode and plan mode. It takes a prompt only to run headless.
+    fn resume(&self, session: &Session, _kept: &[String], _prompt: Option<&str>) -> Vec<String> {
+        vec!["--session".into(), session.id().to_string()]
+    }
+
+    fn obstacle(&self, session: &Session) -> Option<Problem> {
+        let own = || session::describe(&session.stored.path).ok();
+        let has_moved = session.moved && own().is_some_and(|own| own.cwd != session.details.cwd);
+        let problem =
+            Problem::blocking("Kimi resumes a session only in the directory it was started in");
+        has_moved.then(|| problem.fix("create that directory again"))
+    }
+
+    fn readiness(&self, session: &Session, launch: &Baseline, machine: &Machine) -> Readiness {
+        let mut marked = Marked::default();
+        presence::read(folder(&session.stored.path), machine, &mut marked);
+        marked.readiness(session.id(), launch)
+    }
+}
+
+fn id_named(name: &str) -> Option<SessionId> {
+    SessionId::uuid(name.strip_prefix("session_")?)?;
+    SessionId::new(name)
+}
+
+/// The session's folder.
+fn folder(transcript: &Path) -> &Path {
+    transcript.ancestors().nth(3).unwrap_or(transcript)
+}

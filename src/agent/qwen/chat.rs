@@ -1,0 +1,107 @@
+//! Reads a Qwen transcript.
+
+use std::io;
+use std::path::Path;
+
+use crate::agent::jsonl::{self, Lines, Next, excerpt, fill};
+use crate::model::{Details, Origin};
+
+/// The first prompt, and the snapshots that follow it, lie within this many lines.
+const HEAD_LINES: usize = 16;
+
+jsonl::record! {
+    #[serde(rename_all = "camelCase")]
+    struct Record {
+        r#type, subtype, provenance, timestamp, cwd, git_branch, model, message, system_payload,
+    }
+
+    /// The fields of a message, of its parts and of a system record's payload.
+    #[serde(rename_all = "camelCase")]
+    struct Content { parts, text, thought, function_call, custom_title }
+}
+
+/// The first value met of each thing, in whichever direction the file is read.
+#[derive(Default)]
+struct Seen {
+    details: Details,
+    any_record: bool,
+    mid_turn: Option<bool>,
+    has_attribution: bool,
+    has_file_history: bool,
+}
+
+pub fn describe(path: &Path) -> io::Result<Details> {
+    let lines = Lines::open(path)?;
+    let (mut head, mut tail, mut count) = (Seen::default(), Seen::default(), 0);
+    lines.forwards(|line, _| {
+        head.read(line);
+        count += 1;
+        Next::unless(count >= HEAD_LINES || head.has_file_history)
+    })?;
+    lines.backwards(|line, _| {
+        tail.read(line);
+        Next::unless(!tail.details.preview.is_empty() && !tail.details.model.is_empty())
+    })?;
+
+    let mut details = Details {
+        started_hint: head.details.started_hint,
+        first_prompt: head.details.preview,
+        interrupted: tail.mid_turn == Some(true),
+        ..tail.details
+    };
+    // Qwen files a session under the directory that it began in.
+    if !head.details.cwd.is_empty() {
+        details.cwd = head.details.cwd;
+    }
+    // `qwen -p` takes only the first of the two snapshots, and old versions take neither.
+    if head.has_attribution && !head.has_file_history && !super::runs::runtime_file(path).exists() {
+        details.origin = Origin::Headless;
+    }
+    fill(&mut details.title, || head.details.title);
+    fill(&mut details.title, || details.first_prompt.clone());
+    details.is_blank = details.preview.is_empty() && details.model.is_empty();
+    lines.assess(&mut details, head.any_record || tail.any_record)?;
+    Ok(details)
+}
+
+impl Seen {
+    fn read(&mut self, line: &[u8]) {
+        let line = jsonl::text_of(line);
+        let Some(record) = jsonl::parse::<Record>(&line).filter(|it| it.r#type.is_present()) else {
+            return;
+        };
+        self.any_record = true;
+        let details = &mut self.details;
+        details.last_active = details.last_active.or(record.timestamp.time());
+        fill(&mut details.started_hint, || record.timestamp.text());
+        fill(&mut details.cwd, || record.cwd.text());
+        fill(&mut details.branch, || record.git_branch.text());
+        let message: Content = record.message.object().unwrap_or_default();
+        let parts = message.parts.list::<Content>();
+        let said = || {
+            let is_said = |part: &&Content| part.text.is_present() && !part.thought.is_true();
+            excerpt(&(parts.iter().find(is_said)).map_or(String::new(), |part| part.text.text()))
+        };
+        match (record.r#type.word(), record.subtype.word()) {
+            ("user", _) if matches!(record.provenance.word(), "" | "real_user") => {
+                self.mid_turn.get_or_insert(true);
+                fill(&mut details.preview, said);
+            }
+            ("assistant", _) => {
+                let calls_tool = parts.iter().any(|part| part.function_call.is_present());
+                self.mid_turn.get_or_insert(calls_tool);
+                fill(&mut details.model, || record.model.setting());
+                if details.preview.is_empty() {
+                    fill(&mut details.last_reply, said);
+                }
+            }
+            (_, "custom_title") => {
+                let payload: Content = record.system_payload.object().unwrap_or_default();
+                fill(&mut details.title, || excerpt(&payload.custom_title.text()));
+            }
+            (_, "attribution_snapshot") => self.has_attribution = true,
+            (_, "file_history_snapshot") => self.has_file_history = true,
+            _ => {}
+        }
+    }
+}
