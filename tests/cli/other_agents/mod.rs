@@ -3,7 +3,12 @@
 mod copilot;
 mod cursor;
 mod gemini;
+mod kimi;
+mod omp;
 mod opencode;
+mod pi;
+mod qwen;
+mod vibe;
 
 use std::fs;
 use std::path::{Path, PathBuf};
