@@ -201,7 +201,7 @@ fn lead_to_the_neediest(slots: &[Slot], layout: &Layout) -> Vec<String> {
     let mut groups = HashSet::new();
     let lead = |slot: &Slot| {
         let (at, tab) = (slot.terminal?, &slot.follower.as_ref()?.handle);
-        let group = tab.place.rsplit_once(':').unwrap_or_default().0;
+        let group = tab.place.rsplit_once(':').map_or(&*tab.place, |it| it.0);
         let is_first = groups.insert((at, group.to_owned()));
         is_first.then(|| layout.terminals[at].terminal.lead_to(tab))?
     };

@@ -35,9 +35,10 @@ pub struct Pulse {
     is_stale: bool,
 }
 
-/// The agents' processes, and the sessions that their markers have as open.
+/// The agents' processes, and the sessions that their markers have as open, each with its pid. That
+/// of a Codex thread is known only from its first prompt on.
 #[derive(PartialEq)]
-struct Running(Vec<ProcessId>, BTreeSet<SessionId>);
+struct Running(Vec<ProcessId>, BTreeSet<(SessionId, Option<u32>)>);
 
 impl Pulse {
     pub fn of(discovery: Discovery) -> Self {
@@ -124,7 +125,7 @@ impl Running {
         Self(
             processes,
             runs.filter(|(_, run)| run.is_open())
-                .map(|(id, _)| id.clone())
+                .map(|(id, run)| (id.clone(), run.process.map(|it| it.pid)))
                 .collect(),
         )
     }

@@ -92,17 +92,23 @@ fn no_key_is_stored_and_none_is_in_a_command_line_that_lasts() {
 }
 
 #[test]
-fn an_rc_file_that_starts_tmux_or_another_bash_still_gets_its_session() {
+fn an_rc_file_that_starts_a_multiplexer_or_another_bash_still_gets_its_session() {
     for rc in [
         "[ -z \"$TMUX\" ] && exec tmux attach",
+        "eval \"$(zellij setup --generate-auto-start bash)\"",
         "[ -n \"$AGAIN\" ] || AGAIN=1 exec bash",
     ] {
         let mut env = TestEnv::with_tmux();
         env.terminal("wezterm");
         let [lost] = env.lost();
         env.write(".bashrc", rc);
+        env.install_script("zellij", r#"echo '[ -n "$ZELLIJ" ] || exit'"#);
         env.pfr("-y").success();
-        assert!(!env.launch(&lost).variables.contains_key("TMUX"), "{rc}");
+        let variables = env.launch(&lost).variables;
+        assert!(
+            !variables.contains_key("TMUX") && !variables.contains_key("ZELLIJ"),
+            "{rc}"
+        );
     }
 }
 

@@ -44,24 +44,26 @@ fn with_the_watcher_a_restart_costs_no_window_split_or_flag() {
     log.enter("tail -f /dev/null");
     let tabs = [
         (&CLAUDE, &left, ""),
-        (&CODEX, &right, ""),
         (&CODEX, &night, "--search"),
+        (&CODEX, &right, ""),
     ];
     let sessions = tabs.map(|(agent, tab, flags)| {
         tab.enter(&format!("{} {flags}", agent.name));
         tab.wait_for(agent.ready);
+        // Long enough for the watcher to see it with no prompt.
+        std::thread::sleep(std::time::Duration::from_secs(4));
         m.converse(agent, tab, &format!("work in {}", tab.pane))
     });
     wait_until_recorded(&m, &sessions.each_ref().map(|it| it.id.as_str()));
     let before = m.tmux(&["list-panes", "-a", "-F", PLACES]);
     let place = |tab: &Tab| tab.show("#{session_name} #{window_index} #{pane_index}");
-    let places = [&left, &right, &night].map(place);
+    let places = [&left, &night, &right].map(place);
     m.restart();
 
     m.assert_recovers(&sessions.each_ref());
     assert_eq!(m.tmux(&["list-panes", "-a", "-F", PLACES]), before);
     assert_eq!(sessions.each_ref().map(|it| place(&it.tab())), places);
-    assert_eq!(m.processes("^node .*codex .*--search").len(), 1);
+    assert_eq!(m.processes("/bin/codex .*--search").len(), 1);
     let report = m.read_json(".local/state/pfr/last-report.json");
     assert_eq!(report["neighbours"][0]["program"], "tail");
     assert!(m.processes("^tail").is_empty());

@@ -181,4 +181,12 @@ fn zellij_gets_its_tabs_and_splits_back_from_a_plain_terminal() {
         shape("shop-pfr") == before
     });
     assert!(is_back, "{before:#?} {:#?}", shape("shop-pfr"));
+
+    let copy = ".cache/zellij/0.43.1/session_info/shop-pfr/session-layout.kdl";
+    wait_until("zellij has a copy", || !m.read(copy).is_empty());
+    m.power_cut();
+    let kept = m.read(copy);
+    let said = m.pfr(&["-y"]).exits(0).stderr;
+    assert!(said.contains("zellij attach shop-pfr2"), "{said}");
+    assert_eq!(m.read(copy), kept);
 }

@@ -8,7 +8,7 @@ use super::log::{self, Trail};
 use super::rows::{self, Row, Rows};
 use super::{OpenCode, is_interface};
 use crate::agent::{Agent, accounts, processes};
-use crate::model::{Account, Moment, Origin, ProcessId, Run, SessionId};
+use crate::model::{Account, How, Moment, Origin, ProcessId, Run, SessionId};
 use crate::system::machine::Machine;
 
 struct Terminal {
@@ -53,12 +53,35 @@ pub fn runs(agent: &OpenCode, account: &Account, machine: &Machine) -> HashMap<S
             .known(&rows)
             .or_else(|| terminal.likeliest(&rows, is_free))
         {
-            let run = Run {
-                process: Some(terminal.process),
-                origin: Some(Origin::Terminal),
-                ..Run::open(Some(terminal.started), machine.now)
-            };
-            runs.insert(id.clone(), run);
+            runs.insert(id.clone(), terminal.run(machine.now));
+        }
+    }
+    for terminal in &terminals {
+        let Some(own) = terminal.known(&rows).and_then(|id| rows.by_id.get(id)) else {
+            continue;
+        };
+        match &terminal.trail {
+            Some(trail) => {
+                let earlier = trail.prompted.iter().chain(&terminal.named);
+                for (id, row) in earlier.filter_map(|id| rows.by_id.get_key_value(id)) {
+                    if row.updated < own.updated {
+                        let shown = row.updated.max(terminal.started);
+                        let left = Run::ended_between(How::Quit, shown, machine.now);
+                        let started = Some(terminal.started);
+                        runs.entry(id.clone()).or_insert(Run { started, ..left });
+                    }
+                }
+            }
+            // Version 2 logs no turn, and keeps the session that it began with in a tab.
+            None => {
+                let is_new = |id: &SessionId| {
+                    rows.by_id[id].created >= terminal.started
+                        && !runs.contains_key(id)
+                        && !logged.contains(id)
+                };
+                let newer = terminal.likeliest(&rows, is_new).cloned();
+                runs.extend(newer.map(|id| (id, terminal.run(machine.now))));
+            }
         }
     }
     runs
@@ -86,6 +109,14 @@ fn terminals(agent: &OpenCode, account: &Account, machine: &Machine) -> Vec<Term
 }
 
 impl Terminal {
+    fn run(&self, now: Moment) -> Run {
+        Run {
+            process: Some(self.process),
+            origin: Some(Origin::Terminal),
+            ..Run::open(Some(self.started), now)
+        }
+    }
+
     /// Takes the first trail that can be its own, unless it has one.
     fn claim(&mut self, trails: &mut Vec<Trail>, fits: impl Fn(&Trail) -> bool) {
         let can_be_own = |trail: &Trail| {

@@ -17,8 +17,8 @@ use crate::system::text::shell_word;
 use crate::system::{MACOS, child, files};
 
 const PATIENCE: Duration = Duration::from_secs(8);
-/// As `TMUX` while the rc files run, it keeps them from starting tmux in the agent's place.
-const NO_TMUX: &str = "/dev/null,0,0";
+/// As `TMUX` or `ZELLIJ` while the rc files run, it keeps them from starting that in the agent's place.
+const NO_SERVER: &str = "/dev/null,0,0";
 /// After `fg`, zsh and fish give 0 whatever the job ended with. This says neither quit nor crash.
 const UNKNOWN_STATUS: &str = "2";
 /// What a bash login shell reads.
@@ -232,9 +232,9 @@ impl Shell {
         });
         // oh-my-zsh would stop to ask whether to update itself.
         command.env("DISABLE_AUTO_UPDATE", "true");
-        if self.startup.starts_tmux && environment.get("TMUX").is_none() {
-            command.env("TMUX", NO_TMUX);
-        }
+        let guards = self.startup.guards.iter();
+        let unset = guards.filter(|guard| environment.get(guard).is_none());
+        command.envs(unset.map(|guard| (guard, NO_SERVER)));
         command
     }
 }
@@ -249,7 +249,7 @@ fn script(parts: &[&str], names: &[&str]) -> String {
     );
     code.join("\n")
         .replace("__pfr_describe NAMES", &described)
-        .replace("NO_TMUX", NO_TMUX)
+        .replace("NO_SERVER", NO_SERVER)
         .replace("UNKNOWN_STATUS", UNKNOWN_STATUS)
         + "\n"
 }

@@ -8,11 +8,29 @@ use super::Kind;
 use crate::system::environment::Environment;
 use crate::system::files;
 
+/// zellij's own snippet, which checks the variable out of sight.
+const AUTO_START: &str = "--generate-auto-start";
+const MULTIPLEXERS: [(&str, &[&str]); 2] = [
+    (
+        "TMUX",
+        &[
+            "exec tmux",
+            "tmux attach",
+            "tmux new",
+            "tmux a ",
+            "TMUX_AUTOSTART",
+        ],
+    ),
+    ("ZELLIJ", &["zellij"]),
+];
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Startup {
     /// They hand over to a shell of this kind.
     pub(super) becomes: Option<Kind>,
-    pub starts_tmux: bool,
+    /// The variables of the multiplexers that they start unless those are set.
+    #[serde(default)]
+    pub(super) guards: Vec<String>,
     /// A bash login shell reads `.bashrc` only if its profile says so, and this one's does not.
     pub skips_bashrc: bool,
 }
@@ -60,13 +78,11 @@ impl Startup {
             .iter()
             .filter_map(|name| read(name))
             .fold(profile.clone(), |all, one| all + "\n" + &one);
-        let starts = [
-            "exec tmux",
-            "tmux attach",
-            "tmux new",
-            "tmux a ",
-            "TMUX_AUTOSTART",
-        ];
+        let is_guarded = |(guard, starts): &&(&str, &[&str])| {
+            starts.iter().any(|start| text.contains(start))
+                && (text.contains(guard) || text.contains(AUTO_START))
+        };
+        let guards = MULTIPLEXERS.iter().filter(is_guarded);
         Self {
             becomes: text
                 .lines()
@@ -79,7 +95,7 @@ impl Startup {
                     })
                 })
                 .rfind(|&other| other != kind || kind == Kind::Bash),
-            starts_tmux: text.contains("TMUX") && starts.iter().any(|start| text.contains(start)),
+            guards: guards.map(|(guard, _)| guard.to_string()).collect(),
             skips_bashrc: kind == Kind::Bash && !profile.contains(".bashrc"),
         }
     }

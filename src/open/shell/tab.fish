@@ -6,7 +6,8 @@ function __pfr_run
     set -l directory $PFR_TAB_DIRECTORY
     set -l launcher $PFR_TAB_LAUNCHER
     set -a PATH (string split : -- $PFR_TAB_PATH)
-    test "$TMUX" = NO_TMUX; and set -e -g TMUX
+    test "$TMUX" = NO_SERVER; and set -e -g TMUX
+    test "$ZELLIJ" = NO_SERVER; and set -e -g ZELLIJ
     for name in PFR_TAB_{PROGRAM,ATTEMPT,LAUNCHER,DIRECTORY,PATH,IS_GUEST} DISABLE_AUTO_UPDATE
         set -e -g $name
     end

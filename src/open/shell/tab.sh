@@ -5,7 +5,8 @@ __pfr_enter() {
   __pfr_program=$PFR_TAB_PROGRAM __pfr_attempt=$PFR_TAB_ATTEMPT __pfr_launcher=$PFR_TAB_LAUNCHER
   __pfr_directory=$PFR_TAB_DIRECTORY __pfr_is_guest=${PFR_TAB_IS_GUEST-}
   PATH=$PATH:$PFR_TAB_PATH
-  [ "${TMUX-}" != NO_TMUX ] || unset TMUX
+  [ "${TMUX-}" != NO_SERVER ] || unset TMUX
+  [ "${ZELLIJ-}" != NO_SERVER ] || unset ZELLIJ
   unset PFR_TAB_PROGRAM PFR_TAB_ATTEMPT PFR_TAB_LAUNCHER PFR_TAB_DIRECTORY PFR_TAB_PATH PFR_TAB_IS_GUEST DISABLE_AUTO_UPDATE
 }
 __pfr_settle() {

@@ -47,6 +47,18 @@ pub fn place(environment: &Environment) -> Option<Place> {
     })
 }
 
+/// `shop`, `shop-pfr`, `shop-pfr2` and so on, which does not grow with each recovery.
+fn names_for(session: &str) -> impl Iterator<Item = String> {
+    let stem = match session.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        stem if stem.ends_with(OWN_SESSION) => stem.to_owned(),
+        _ => format!("{session}-{OWN_SESSION}"),
+    };
+    let first = [session.to_owned(), stem.clone()];
+    first
+        .into_iter()
+        .chain((2..).map(move |number: u32| format!("{stem}{number}")))
+}
+
 impl Zellij {
     /// Each name, and whether that session runs.
     fn sessions(&self) -> Vec<(String, bool)> {
@@ -66,11 +78,11 @@ impl Zellij {
         let sessions = self.sessions();
         let state = |name: &str| sessions.iter().find(|it| it.0 == name).map(|it| it.1);
         let running = wanted.iter().find(|name| state(name) == Some(true));
-        let mut session = (*running.or(wanted.last()).context("it has no session")?).to_owned();
+        let name_wanted = running.or(wanted.last()).context("it has no session")?;
         // Under the name of one that has exited, zellij would bring back its own copy of every tab.
-        if state(&session) == Some(false) && !session.ends_with(OWN_SESSION) {
-            session += &format!("-{OWN_SESSION}");
-        }
+        let session = names_for(name_wanted)
+            .find(|name| state(name) != Some(false))
+            .context("it has no free name")?;
         let panes = WaitingPanes::new(splits.len() + 1)?;
         let file = panes.describe(
             "layout.kdl",
@@ -85,9 +97,6 @@ impl Zellij {
                 &file,
             ])?;
         } else {
-            if state(&session).is_some() {
-                self.program.ask(&["delete-session", "--", &session])?;
-            }
             self.program.ask(&[
                 "--layout",
                 &file,

@@ -264,6 +264,20 @@ fn each_process_has_the_session_that_it_prompted_last() {
 }
 
 #[test]
+fn after_slash_new_the_session_that_was_left_is_closed_and_the_new_one_runs() {
+    let env = machine();
+    let left = prompted(&env, "opencode", now() - 5.0);
+    let _terminal = start(&env, "opencode", &left.cwd, &["-s", &left.id]);
+    let new = prompted(&env, "opencode", now() + 1.0);
+    assert_eq!(running(&env, [&left, &new]), [true, true]);
+    log_start(&left, "only");
+    log_turn(&new, "only");
+    let listing = env.discover("list --all");
+    let verdicts = [&left, &new].map(|session| listing.entry(session)["verdict"].clone());
+    assert_eq!(verdicts, ["closed", "running"]);
+}
+
+#[test]
 fn with_no_log_a_terminal_has_the_newest_session_and_the_server_none() {
     let env = machine();
     let old = prompted(&env, "opencode", env.boot - HOUR);
