@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::model::Launch;
+use crate::system::secrets;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -203,7 +204,10 @@ impl Given {
                     continue;
                 }
             }
-            if !launch.flags.contains(&words) {
+            let has_secret = words.iter().any(|word| secrets::is_in("", word));
+            if has_secret && matches!(flag.effect, Effect::Configures) {
+                launch.unsaved_restriction = Some(flag.name.clone());
+            } else if !launch.flags.contains(&words) {
                 launch.flags.push(words);
             }
         }

@@ -156,7 +156,7 @@ pub struct Launch {
     /// The flags that come back on resume, each with its values.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<Vec<String>>,
-    /// A flag that limited the agent and whose value is not safe to store.
+    /// A flag that limited the agent or chose its endpoint, and whose value is not safe to store.
     pub unsaved_restriction: Option<String>,
     /// None if they could not be seen.
     pub variables: Option<Variables>,

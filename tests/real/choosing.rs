@@ -75,7 +75,7 @@ fn picking_with_fzf() {
 
 #[test]
 fn fzf_opens_the_ticked_rows_that_it_shows_and_no_other() {
-    let mut machine = with_stand_in();
+    let machine = with_stand_in();
     for project in ["yak", "zebra", "zebu"] {
         let tab = machine.open_tab(&machine.project(project));
         start_stand_in(&machine, project, |line| tab.enter(line));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agent::jsonl::{self, Lines, Next};
 use crate::agent::pi::transcript;
-use crate::agent::{Marked, Markers, Scan, listing, processes};
+use crate::agent::{Agent, Marked, Markers, Scan, listing, processes};
 use crate::model::{Account, How, Run, SessionId, Stored};
 use crate::system::machine::Machine;
 use crate::system::process::Status;
@@ -50,7 +50,32 @@ pub fn markers(account: &Account, machine: &Machine) -> Marked {
     for (id, run) in paths.iter().filter_map(run) {
         marked.add(id, run);
     }
+    add_left_sessions(&mut marked, machine);
     marked
+}
+
+/// One that was resumed and left with `/new` may still be named by the file of its old terminal.
+fn add_left_sessions(marked: &mut Marked, machine: &Machine) {
+    for found in processes::running(&super::SPEC, machine) {
+        let (Some(status), Some(id)) = (found.status, super::OhMyPi.named_in(&found.given)) else {
+            continue;
+        };
+        let mut open = marked
+            .runs
+            .values()
+            .filter(|run| run.process == Some(status.id));
+        let moved_on = open.find_map(|run| run.started);
+        if let Some(at) = moved_on.filter(|_| !marked.runs.get(&id).is_some_and(Run::is_open)) {
+            let started = status.started;
+            marked.runs.insert(
+                id,
+                Run {
+                    started,
+                    ..Run::ended_at(How::Quit, at)
+                },
+            );
+        }
+    }
 }
 
 /// Each running process with the name of its terminal's file: `pts-3` for `/dev/pts/3`.
@@ -77,7 +102,7 @@ fn latest(stored: &Stored, scan: &Scan) -> Option<Run> {
     let Some(shown) = shown else {
         return exit;
     };
-    if shown.is_open() {
+    if shown.is_open() || shown.how() == Some(How::Quit) {
         return Some(shown.clone());
     }
     if let Some(exit) = exit.filter(|exit| exit.last_alive >= shown.last_alive) {

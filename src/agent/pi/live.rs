@@ -43,7 +43,10 @@ pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
     for live in &all {
         let mut sessions = transcript::list(account, &live.folder, Writer::Pi).sessions;
         sessions.retain(|stored| !runs.contains_key(&stored.id) && may_show(live, stored, &all));
-        if let Some(last) = sessions.into_iter().max_by_key(|stored| stored.written) {
+        sessions.sort_by_key(|stored| Reverse(stored.written));
+        // A session begun with `/new` may be that of any pi in the folder, so it displaces none.
+        let beside = all.iter().filter(|other| other.folder == live.folder);
+        for last in sessions.into_iter().take(beside.count()) {
             let run = Run {
                 process: Some(live.process),
                 ..Run::open(Some(live.started), machine.now)

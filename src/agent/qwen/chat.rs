@@ -17,7 +17,7 @@ jsonl::record! {
 
     /// The fields of a message, of its parts and of a system record's payload.
     #[serde(rename_all = "camelCase")]
-    struct Content { parts, text, thought, function_call, custom_title }
+    struct Content { parts, text, thought, function_call, custom_title, raw_command }
 }
 
 /// The first value met of each thing, in whichever direction the file is read.
@@ -38,9 +38,14 @@ pub fn describe(path: &Path) -> io::Result<Details> {
         count += 1;
         Next::unless(count >= HEAD_LINES || head.has_file_history)
     })?;
+    // The command that set the mode may have been the first.
+    let command = memchr::memmem::Finder::new("slash_command");
     lines.backwards(|line, _| {
-        tail.read(line);
-        Next::unless(!tail.details.preview.is_empty() && !tail.details.model.is_empty())
+        let is_known = !tail.details.preview.is_empty() && !tail.details.model.is_empty();
+        if !is_known || command.find(line).is_some() {
+            tail.read(line);
+        }
+        Next::unless(is_known && !tail.details.permission_mode.is_empty())
     })?;
 
     let mut details = Details {
@@ -98,6 +103,17 @@ impl Seen {
             (_, "custom_title") => {
                 let payload: Content = record.system_payload.object().unwrap_or_default();
                 fill(&mut details.title, || excerpt(&payload.custom_title.text()));
+            }
+            (_, "slash_command") => {
+                let payload: Content = record.system_payload.object().unwrap_or_default();
+                let typed = payload.raw_command.text();
+                let mode = match Vec::from_iter(typed.split_whitespace())[..] {
+                    ["/plan", "exit"] => "default",
+                    ["/plan", ..] | ["/approval-mode", "plan", ..] => "plan",
+                    ["/approval-mode", _, ..] => "default",
+                    _ => "",
+                };
+                fill(&mut details.permission_mode, || mode.into());
             }
             (_, "attribution_snapshot") => self.has_attribution = true,
             (_, "file_history_snapshot") => self.has_file_history = true,

@@ -99,7 +99,7 @@ impl Agent for Qwen {
         if let Some(model) = answered.or(kept.value("--model")) {
             arguments.extend(["--model".into(), model.into()]);
         }
-        // No file records the mode, and Qwen's own default approves actions unasked.
+        // Only a mode set by a typed command is recorded, and Qwen's own default approves actions unasked.
         let mode = match kept.value("--approval-mode") {
             _ if details.permission_mode == "plan" => "plan",
             Some(seen) => seen,

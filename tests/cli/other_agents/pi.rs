@@ -90,6 +90,24 @@ fn a_fresh_process_is_tied_to_the_session_that_it_wrote_last() {
 }
 
 #[test]
+fn a_new_session_beside_two_processes_displaces_neither() {
+    let env = machine();
+    let [first, second] = [(); 2].map(|()| exchange(&env, "pi", env.boot - 20.0));
+    let _processes = [&first, &second].map(|session| {
+        let mut command = env.program(env.bin.join("pi"));
+        Process::start(
+            command
+                .env("PFR_PI_SESSION", &session.id)
+                .current_dir(&session.cwd),
+        )
+    });
+    wait_until("both are up", || env.calls("pi").len() == 2);
+    for session in [&first, &second, &fresh(&env)] {
+        assert_eq!(listed(&env, session)["verdict"], "running");
+    }
+}
+
+#[test]
 fn a_folder_shared_with_its_fork_gives_each_session_to_its_own_program() {
     let mut env = machine();
     let [own, forks] = ["pi", "omp"].map(|agent| exchange(&env, agent, env.boot - 20.0));

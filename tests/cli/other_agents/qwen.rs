@@ -99,6 +99,47 @@ fn plan_mode_from_the_settings_or_an_alias_is_kept_and_given_once() {
 }
 
 #[test]
+fn plan_mode_that_was_typed_is_kept_until_it_is_left() {
+    let env = machine();
+    let session = killed(&env, env.boot - 20.0);
+    for (typed, mode) in [
+        ("/plan", "plan"),
+        ("/help", "plan"),
+        ("/approval-mode yolo", "default"),
+    ] {
+        let records = [
+            json!({"type": "system", "subtype": "slash_command", "systemPayload": {"rawCommand": typed}}),
+            json!({"type": "user", "message": {"parts": [{"text": "go on"}]}}),
+            json!({"type": "assistant", "model": "qwen-max"}),
+        ];
+        append(&session.path, env.boot - 20.0, &records);
+        let command = env.discover("").command(&session);
+        assert!(
+            command.ends_with(&format!("--approval-mode {mode}")),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn a_password_in_a_flag_is_not_stored() {
+    let env = machine();
+    let session = killed(&env, env.boot - 20.0);
+    let flags = ["--openai-base-url", "http://me:sesame@localhost/v1"];
+    let process = start(&env, "qwen", &session.cwd, &flags);
+    wait_until("it is up", || !env.calls("qwen").is_empty());
+    mark(&session, now(), &json!({"pid": process.pid()}));
+    env.pfr("save").success();
+    for file in ["ledger.json", "sets/default.json"] {
+        let text = read(&env.state(file));
+        assert!(
+            text.contains("--openai-base-url") && !text.contains("sesame"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn a_marker_that_outlives_a_resume_and_a_quit_is_no_loss() {
     let env = machine();
     let session = killed(&env, env.boot - 20.0);

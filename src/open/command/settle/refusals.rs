@@ -23,7 +23,7 @@ impl Settler<'_> {
             .filter(|name| !is_given(name))
         {
             self.refuse(
-                format!("it was restricted by an inline {flag}, which pfr does not store"),
+                format!("it ran with an inline {flag}, which pfr does not store"),
                 "add that to the command and run it by hand; or",
                 false,
             );
