@@ -179,7 +179,10 @@ fn a_grid_keeps_its_cells_in_a_session_that_the_configuration_makes_and_after_a_
     let count = m.tabs().len();
     let agent = m.run(&["pgrep", "--exact", "claude"]).exits(0).stdout;
     m.run(&["kill", "-KILL", agent.trim()]).exits(0);
-    wait_until("it is dead", || m.processes("^claude|__exited").is_empty());
+    wait_until("its shell is at a prompt", || {
+        let is_back = |tab: &Tab| tab.shows(r"Killed\s+\$\s*$");
+        m.tabs().iter().any(is_back)
+    });
     m.pfr(&["-y"]).exits(0);
     assert_eq!((m.tabs().len(), m.processes("^claude").len()), (count, 1));
 }
