@@ -14,6 +14,8 @@ fn a_power_cut_and_then_a_dead_ghostty() {
     m.install("login", "build/examples/stand-in");
     m.set("STAND_IN_FOLDER", m.project("stand-in").to_str().unwrap());
     m.set("TERM_PROGRAM", "ghostty");
+    // The agents start in tmux, and would go back there.
+    m.set("PFR_DRIVER", "ui");
     m.start(&CLAUDE, "done", "", "claude that was quit").quit();
     let open = [
         m.start(
