@@ -1,9 +1,9 @@
 //! Every command that opens nothing.
 
-use crate::Options;
 use crate::history::{History, Shape};
 use crate::measure::{Subject, compare};
 use crate::support::*;
+use crate::{Options, screen};
 
 pub fn run(options: &Options, shape: Shape) {
     let history = History::generate(shape);
@@ -22,7 +22,13 @@ pub fn time(options: &Options, history: &History) {
         Subject::pfr(env, "--last-plan -n"),
         Subject::pfr(env, "list"),
         Subject::pfr(env, "list --all"),
+        Subject::pfr(env, "list --words"),
+        Subject::pfr(env, "restore --last -n"),
+        Subject::pfr(env, "restore . -n"),
+        Subject::pfr(env, "restore tpyo").failing(),
         Subject::pfr(env, &restore).named("pfr restore ID -n"),
+        Subject::pfr(env, "forget --all -n"),
+        Subject::pfr(env, "prune -n"),
         Subject::pfr(env, "--doctor"),
         // A loss is notified only once.
         Subject::pfr(env, "--notify").after(|| history.forget_state()),
@@ -36,6 +42,21 @@ pub fn time(options: &Options, history: &History) {
         ),
     ];
     compare(subjects, options.runs);
+}
+
+/// Those that read every transcript.
+pub fn on_everything(options: &Options, history: &History) {
+    let (env, runs) = (&history.env, options.runs.min(3));
+    let subjects = vec![
+        Subject::pfr(env, "--dry-run"),
+        Subject::pfr(env, "list --all"),
+        Subject::pfr(env, "list --all --json"),
+        Subject::pfr(env, "list --all --limit 500"),
+        Subject::pfr(env, "restore tpyo").failing(),
+    ];
+    compare(subjects, runs);
+    println!();
+    screen::time(env, "list --all", "Task ", runs, || ());
 }
 
 /// Each run is of a new session, so that there is always something to record.

@@ -3,9 +3,9 @@
 use std::fs;
 
 use crate::history::{Evidence, History, Shape, USUAL};
-use crate::measure::{Subject, compare};
+use crate::measure::compare;
 use crate::support::*;
-use crate::{Options, commands};
+use crate::{Options, commands, live, scan, screen};
 
 pub fn processes(options: &Options) {
     let history = History::generate(USUAL);
@@ -54,14 +54,16 @@ pub fn ntm(options: &Options) {
 }
 
 pub fn slow_shell(options: &Options) {
-    let histories = [USUAL, Shape { lost: 0, ..USUAL }].map(History::generate);
-    let subjects = histories.iter().map(|history| {
-        history.env.write(".bashrc", "sleep 2\n");
-        history.check();
-        let name = format!("pfr --dry-run, first run, {} lost", history.lost.len());
-        let subject = Subject::pfr(&history.env, "--dry-run").named(&name);
-        subject.after(|| history.forget_state())
-    });
-    compare(subjects.collect(), options.runs.min(3));
-    histories.into_iter().for_each(|it| it.finish(options));
+    let history = History::generate(USUAL);
+    history.env.write(".bashrc", live::SLOW_RC);
+    history.check();
+    let (runs, forget) = (options.runs.min(5), || history.forget_state());
+    for line in ["--dry-run", "--pick", "restore --last -n"] {
+        screen::time(&history.env, line, "Task ", runs, forget);
+    }
+    println!("\nPiped, the list holds the commands, which only the shell can tell:\n");
+    let piped = scan::first_run(&history).after(forget);
+    let subjects = [piped].into_iter().chain(scan::original(options, &history));
+    compare(subjects.collect(), runs);
+    history.finish(options);
 }

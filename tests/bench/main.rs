@@ -1,11 +1,13 @@
 //! Times the release binary, as a whole process, on generated histories in a scratch HOME.
 
+mod cold;
 mod commands;
 mod history;
 mod live;
 mod loads;
 mod measure;
 mod scan;
+mod screen;
 #[allow(dead_code, unused_imports)]
 #[path = "../cli/support/mod.rs"]
 mod support;
@@ -31,9 +33,11 @@ const PARTS: &[Part] = &[
     ("processes", "the commands, with 2,000 processes running", loads::processes),
     ("log", "the commands, with markers swept and a 500 MB Codex log database", loads::codex_log),
     ("ntm", "the commands, with a 50,000-line ntm history", loads::ntm),
-    ("shell", "--dry-run with an rc file that takes two seconds", loads::slow_shell),
-    ("open", "opening 40 stand-in sessions in tmux", live::open),
-    ("watch", "the watcher's cost with 40 stand-in sessions open", live::watch),
+    ("shell", "the list, with an rc file that takes a second", loads::slow_shell),
+    ("open", "opening 8 and 40 stand-in sessions in tmux, with and without that rc file", live::open),
+    ("watch", "saved sets and the watcher, with 40 stand-in sessions open", live::watch),
+    ("long", "list --all, a mistyped name and the watcher, on the tenfold history", live::on_a_long_history),
+    ("cold", "usual and heavy, from a disk that was just mounted (Linux, as root)", cold::run),
 ];
 const DEFAULT: [&str; 2] = ["usual", "commands"];
 

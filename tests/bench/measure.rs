@@ -11,6 +11,7 @@ pub struct Subject<'a> {
     name: String,
     command: Command,
     input: PathBuf,
+    status: i32,
     prepare: Box<dyn Fn() + 'a>,
 }
 
@@ -27,6 +28,7 @@ impl<'a> Subject<'a> {
             name: name.into(),
             command,
             input: "/dev/null".into(),
+            status: 0,
             prepare: Box::new(|| ()),
         }
     }
@@ -44,6 +46,10 @@ impl<'a> Subject<'a> {
         Self { input, ..self }
     }
 
+    pub fn failing(self) -> Self {
+        Self { status: 1, ..self }
+    }
+
     /// Done before each run, and not timed.
     pub fn after(mut self, prepare: impl Fn() + 'a) -> Self {
         self.prepare = Box::new(prepare);
@@ -58,7 +64,7 @@ impl<'a> Subject<'a> {
         let (before, start) = (counters(), Instant::now());
         let status = self.command.status().unwrap();
         let (elapsed, after) = (start.elapsed(), counters());
-        assert!(status.success(), "{}: {status}", self.name);
+        assert_eq!(status.code(), Some(self.status), "{}", self.name);
         let megabytes = |index: usize| Some((after[index]? - before[index]?) / 1e6);
         Sample {
             milliseconds: elapsed.as_secs_f64() * 1e3,
@@ -77,7 +83,8 @@ impl<'a> Subject<'a> {
         time.envs(self.command.get_envs().filter_map(|(k, v)| Some((k, v?))));
         time.current_dir(self.command.get_current_dir()?);
         (self.prepare)();
-        let output = time.stdin(File::open(&self.input).ok()?).output().ok()?;
+        time.stdin(File::open(&self.input).ok()?);
+        let output = time.stdout(Stdio::null()).output().ok()?;
         let report = String::from_utf8_lossy(&output.stderr).to_lowercase();
         let line = report.lines().find(|it| it.contains("maximum resident"))?;
         let peak: f64 = line.split_whitespace().find_map(|it| it.parse().ok())?;
@@ -109,6 +116,11 @@ pub fn compare(mut subjects: Vec<Subject>, runs: usize) -> Vec<f64> {
         medians.push(median.milliseconds);
     }
     medians
+}
+
+pub fn median(mut figures: Vec<f64>) -> f64 {
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
 }
 
 fn row(name: &str, cells: [String; 5]) {

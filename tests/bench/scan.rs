@@ -32,16 +32,14 @@ pub fn run(options: &Options, shape: Shape) {
             None => println!("."),
         }
     }
-    #[cfg(target_os = "linux")]
-    cold(options, &history);
     history.finish(options);
 }
 
-fn first_run(history: &History) -> Subject<'_> {
+pub fn first_run(history: &History) -> Subject<'_> {
     Subject::pfr(&history.env, "--dry-run").named(FIRST_RUN)
 }
 
-fn original<'a>(options: &Options, history: &History) -> Option<Subject<'a>> {
+pub fn original<'a>(options: &Options, history: &History) -> Option<Subject<'a>> {
     let script = options.original.as_ref()?.join("power_failure_resumer.sh");
     let root = &history.env.root;
     let mut command = history.env.program(script);
@@ -49,24 +47,4 @@ fn original<'a>(options: &Options, history: &History) -> Option<Subject<'a>> {
     command.env("PFR_STATE_DIR", root.join("python-state"));
     command.env("PYTHONPYCACHEPREFIX", root.join("python-cache"));
     Some(Subject::new("Python pfr --dry-run", command))
-}
-
-#[cfg(target_os = "linux")]
-fn cold(options: &Options, history: &History) {
-    use rustix::fs::{Advice, fadvise};
-
-    let evict = || {
-        history.forget_state();
-        let entries = walkdir::WalkDir::new(&history.env.home).into_iter();
-        for entry in entries.flatten().filter(|it| it.file_type().is_file()) {
-            let file = std::fs::File::open(entry.path()).unwrap();
-            fadvise(file, 0, None, Advice::DontNeed).unwrap();
-        }
-    };
-    println!(
-        "\nWith the files' contents evicted from the cache (folders and inodes stay in it):\n"
-    );
-    let subjects = [Some(first_run(history)), original(options, history)];
-    let subjects = subjects.into_iter().flatten().map(|it| it.after(evict));
-    compare(subjects.collect(), options.runs.min(3));
 }

@@ -5,6 +5,7 @@ mod kitty;
 mod login;
 mod osascript;
 #[allow(dead_code)]
+mod pty;
 mod record;
 mod tabs;
 mod tmux;

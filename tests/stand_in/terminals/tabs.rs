@@ -8,10 +8,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, thread};
 
-use rustix::io::FdFlags;
-use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{self, Winsize};
-
 use super::record::{self, Fault, OpenedTab, Quirks};
 use crate::role::fail;
 
@@ -104,7 +100,8 @@ impl<'a> Tabs<'a> {
         let tab = self.get(id).unwrap();
         let _ = fs::remove_file(self.file(id, "keys"));
         let keys = UnixDatagram::bind(self.file(id, "keys")).unwrap();
-        let (mut master, mut command) = on_a_pty(&tab.command);
+        let mut command = Command::new(&tab.command[0]);
+        let mut master = super::pty::attach(command.args(&tab.command[1..]));
         let mut child = command.current_dir(&tab.directory).spawn().unwrap();
         // It holds the pty open, which would hide the command's end.
         drop(command);
@@ -133,33 +130,4 @@ impl<'a> Tabs<'a> {
     fn file(&self, id: &str, extension: &str) -> PathBuf {
         record::tab_file(self.folder, id, extension)
     }
-}
-
-fn on_a_pty(words: &[String]) -> (File, Command) {
-    let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-    rustix::io::fcntl_setfd(&master, FdFlags::CLOEXEC).unwrap();
-    pty::grantpt(&master).unwrap();
-    pty::unlockpt(&master).unwrap();
-    let name = pty::ptsname(&master, Vec::new()).unwrap();
-    let tty = File::options().read(true).write(true).clone();
-    let tty = tty.open(name.to_str().unwrap()).unwrap();
-    let size = Winsize {
-        ws_row: 50,
-        ws_col: 200,
-        ws_xpixel: 0,
-        ws_ypixel: 0,
-    };
-    termios::tcsetwinsize(&tty, size).unwrap();
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).stdin(tty.try_clone().unwrap());
-    command.stdout(tty.try_clone().unwrap());
-    command.stderr(tty.try_clone().unwrap());
-    // SAFETY: both calls are async-signal-safe and touch no memory.
-    unsafe {
-        command.pre_exec(move || {
-            rustix::process::setsid()?;
-            Ok(rustix::process::ioctl_tiocsctty(&tty)?)
-        });
-    }
-    (master.into(), command)
 }
