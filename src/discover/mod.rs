@@ -26,7 +26,8 @@ use crate::ledger::sets::{self, Set};
 use crate::ledger::{Event, Ledger, Loaded, Store};
 use crate::model::time::DAY;
 use crate::model::{
-    Account, Elsewhere, End, Folder, History, How, Key, Moment, Origin, Proof, Run, Session, Source,
+    Account, Elsewhere, End, Folder, History, How, Key, Moment, Origin, Proof, Run, Session,
+    Source, Stored,
 };
 use crate::system::machine::Machine;
 
@@ -114,6 +115,14 @@ impl<'a> Begun<'a> {
                 })
         };
         self.surveys.iter().filter(shows_loss).map(Survey::provider)
+    }
+
+    /// Looks at these sessions of the account, and lists no others.
+    pub fn confine(&mut self, account: &Account, sessions: &[Stored]) {
+        for survey in self.surveys.iter_mut().filter(|it| *it.account == *account) {
+            survey.is_confined = true;
+            sessions.iter().for_each(|stored| survey.add(stored));
+        }
     }
 
     pub fn finish(self, observer: Observer) -> Discovery<'a> {
@@ -330,7 +339,8 @@ fn account_events(surveys: &[Survey], recent: &[Recent]) -> Vec<Event> {
         .map(|one| &one.found.account.folder)
         .collect();
     let event = |survey: &Survey| {
-        let markers_saved = survey.marked.state == Markers::Intact && !survey.is_partial();
+        let markers_saved =
+            survey.marked.state == Markers::Intact && !survey.is_partial() && !survey.is_confined;
         let folder = &survey.account.folder;
         (survey.account.kind == Folder::Agents && (markers_saved || in_use.contains(folder))).then(
             || Event::Account {

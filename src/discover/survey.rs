@@ -20,6 +20,8 @@ pub struct Survey {
     pub marked: Marked,
     /// One for each session that belongs to this account, the newest first.
     pub sessions: Vec<Stored>,
+    /// `sessions` are only a chosen few.
+    pub is_confined: bool,
     unreadable: Vec<(PathBuf, io::Error)>,
 }
 
@@ -61,11 +63,15 @@ impl Survey {
             account: Arc::new(account),
             marked,
             sessions: Vec::new(),
+            is_confined: false,
             unreadable: Vec::new(),
         }
     }
 
     pub fn list(&mut self) {
+        if self.is_confined {
+            return;
+        }
         let listing = self.agent.list(&self.account);
         (self.sessions, self.unreadable) = (listing.sessions, listing.unreadable);
         // Before sorting, which scatters the ids over memory.

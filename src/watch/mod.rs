@@ -6,6 +6,7 @@ mod layout;
 pub mod notify;
 mod pulse;
 mod revive;
+mod shortcut;
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -21,6 +22,7 @@ use self::layout::Recorder;
 use self::notify::Announced;
 use self::pulse::Pulse;
 use self::revive::Reviver;
+use self::shortcut::Shortcut;
 use crate::agent;
 use crate::cli::Settings;
 use crate::cluster::{self, Outcome};
@@ -37,10 +39,21 @@ const FULL_LOOK: Duration = Duration::from_secs(900);
 /// A loss takes its sessions within this, so the verdict waits as long.
 const SETTLE: Duration = Duration::from_secs(1);
 
+struct Watcher<'a> {
+    settings: &'a Settings,
+    journal: Journal,
+    reviver: Option<Reviver>,
+    /// When every open session was last seen alive.
+    alive_at: Option<Moment>,
+    /// The sessions for which a plan has been saved, and no notification shown.
+    planned: Vec<Key>,
+    shortcut: Option<Shortcut>,
+    program: Option<(u64, i64)>,
+}
+
 pub fn run(settings: &Settings, revive: bool) -> Result<()> {
     let _lock = lock(settings)?;
-    let mut journal = Journal::new(&settings.state_dir);
-    let mut reviver = revive.then(Reviver::default);
+    let journal = Journal::new(&settings.state_dir);
     journal.note(if revive {
         "watching, and reviving crashed sessions"
     } else {
@@ -50,49 +63,113 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
     if revive {
         consent::ask(settings);
     }
-    let program = identity(&settings.program);
-    let (mut alive_at, mut planned) = (None, Vec::new());
+    let mut watcher = Watcher {
+        settings,
+        journal,
+        reviver: revive.then(Reviver::default),
+        alive_at: None,
+        planned: Vec::new(),
+        shortcut: None,
+        program: identity(&settings.program),
+    };
     while !interrupt::is_requested() {
+        watcher.take_a_round();
+    }
+    Ok(())
+}
+
+impl<'a> Watcher<'a> {
+    fn take_a_round(&mut self) {
         // At once, before a sweep; and again when it is clear what went together.
-        if alive_at.is_some() {
-            alive_at = Some(look(settings, alive_at, &mut journal).machine.now);
+        if self.alive_at.is_some() {
+            if self.shortcut.is_none() {
+                self.look(None);
+            }
             std::thread::sleep(SETTLE);
         }
-        let discovery = look(settings, alive_at, &mut journal);
-        let outcome = cluster::judge(&discovery.evidence());
-        alive_at = Some(discovery.machine.now);
-
-        let mut recorder = Recorder::new(record::on_screen(&discovery, &outcome));
-        recorder.record_if_due(settings, &mut journal);
-
-        let is_paused = pause_file(settings).exists();
-        if let Some(reviver) = reviver.as_mut().filter(|_| !discovery.is_blind) {
-            reviver.observe(&discovery, is_paused, &journal);
-            if reviver.act(&discovery, &outcome, &journal) {
-                continue;
-            }
+        let (quick, start) = (self.quick_look(), Instant::now());
+        let is_quick = quick.is_some();
+        let discovery = quick.unwrap_or_else(|| self.look(None));
+        if !is_quick {
+            self.shortcut = Shortcut::after(&discovery, start.elapsed());
         }
-        let patience = if reviver.as_ref().is_some_and(Reviver::is_waiting)
-            || may_yet_show_a_quit(&discovery, &outcome)
+        let outcome = cluster::judge(&discovery.evidence());
+        let mut recorder = Recorder::new(record::on_screen(&discovery, &outcome));
+        recorder.record_if_due(self.settings, &mut self.journal);
+        let next_round = match &self.shortcut {
+            Some(shortcut) if is_quick => shortcut.full_look_due,
+            _ => start + self.act(&discovery, &outcome),
+        };
+        self.wait_for_a_change(Pulse::of(discovery), recorder, next_round);
+    }
+
+    fn look(&mut self, shortcut: Option<&Shortcut>) -> Discovery<'a> {
+        let mut begun = discover::begin(self.settings, self.settings.machine(), &[]);
+        shortcut.inspect(|shortcut| shortcut.apply(&mut begun));
+        let discovery = begun.finish(Observer::Watcher(self.alive_at));
+        for warning in &discovery.warnings {
+            self.journal.note_once(warning);
+        }
+        self.alive_at = Some(discovery.machine.now);
+        discovery
+    }
+
+    /// Unless a full one is needed.
+    fn quick_look(&mut self) -> Option<Discovery<'a>> {
+        let mut shortcut = (self.shortcut.take()).filter(|it| Instant::now() < it.full_look_due)?;
+        let discovery =
+            Some(self.look(Some(&shortcut))).filter(|it| !shortcut.may_miss_a_loss(it))?;
+        shortcut.note_who_is_open(&discovery);
+        self.shortcut = Some(shortcut);
+        Some(discovery)
+    }
+
+    /// Revives and announces. Returns how soon to look again, if nothing changes.
+    fn act(&mut self, discovery: &Discovery, outcome: &Outcome) -> Duration {
+        let is_paused = pause_file(self.settings).exists();
+        let mut has_revived = false;
+        if let Some(reviver) = self.reviver.as_mut().filter(|_| !discovery.is_blind) {
+            reviver.observe(discovery, is_paused, &self.journal);
+            has_revived = reviver.act(discovery, outcome, &self.journal);
+        }
+        if has_revived
+            || self.reviver.as_ref().is_some_and(Reviver::is_waiting)
+            || may_yet_show_a_quit(discovery, outcome)
         {
+            self.shortcut = None;
             TICK
-        } else if is_paused
-            || discovery.is_blind
-            || !announce(&discovery, &outcome, &mut planned, &mut journal)
-        {
+        } else if is_paused || discovery.is_blind || !self.announce(discovery, outcome) {
             RETRY
         } else {
             FULL_LOOK
-        };
-        let (mut pulse, start) = (Pulse::of(discovery), Instant::now());
-        while start.elapsed() < patience {
+        }
+    }
+
+    /// Returns whether the user now knows all there is to know.
+    fn announce(&mut self, discovery: &Discovery, outcome: &Outcome) -> bool {
+        match notify::announce(discovery, outcome, &mut self.planned) {
+            Ok(Announced::NothingNew) => {}
+            Ok(Announced::Sessions(count)) => {
+                (self.journal).note(&format!("notified: {count} session(s) lost"))
+            }
+            Ok(Announced::Undelivered(error)) | Err(error) => {
+                (self.journal).note_once(&format!("could not notify: {error:#}"));
+                return false;
+            }
+        }
+        true
+    }
+
+    fn wait_for_a_change(&mut self, mut pulse: Pulse, mut recorder: Recorder, until: Instant) {
+        let (settings, journal) = (self.settings, &mut self.journal);
+        while Instant::now() < until {
             let now = Moment::now();
             if pulse.has_changed(settings) {
                 break;
             }
-            alive_at = Some(now);
-            recorder.record_if_due(settings, &mut journal);
-            if identity(&settings.program).is_some_and(|now| Some(now) != program) {
+            self.alive_at = Some(now);
+            recorder.record_if_due(settings, journal);
+            if identity(&settings.program).is_some_and(|now| Some(now) != self.program) {
                 journal.note_once("pfr has been replaced; restarting");
                 let error = std::process::Command::new(&settings.program)
                     .args(std::env::args_os().skip(1))
@@ -102,7 +179,6 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
             std::thread::sleep(TICK);
         }
     }
-    Ok(())
 }
 
 /// An upgrade renames a new file into place.
@@ -110,20 +186,6 @@ fn identity(program: &Path) -> Option<(u64, i64)> {
     fs::metadata(program)
         .ok()
         .map(|metadata| (metadata.ino(), metadata.mtime()))
-}
-
-fn look<'a>(
-    settings: &'a Settings,
-    alive_at: Option<Moment>,
-    journal: &mut Journal,
-) -> Discovery<'a> {
-    let discovery =
-        discover::begin(settings, settings.machine(), &[]).finish(Observer::Watcher(alive_at));
-    discovery
-        .warnings
-        .iter()
-        .for_each(|warning| journal.note_once(warning));
-    discovery
 }
 
 /// A daemon holds a session that was quit just as one whose terminal died, until its log catches up.
@@ -140,26 +202,6 @@ fn may_yet_show_a_quit(discovery: &Discovery, outcome: &Outcome) -> bool {
     };
     let lost = discovery.lost(outcome);
     !lost.is_empty() && lost.iter().all(is_unsure)
-}
-
-/// Returns whether the user now knows all there is to know.
-fn announce(
-    discovery: &Discovery,
-    outcome: &Outcome,
-    planned: &mut Vec<Key>,
-    journal: &mut Journal,
-) -> bool {
-    match notify::announce(discovery, outcome, planned) {
-        Ok(Announced::NothingNew) => {}
-        Ok(Announced::Sessions(count)) => {
-            journal.note(&format!("notified: {count} session(s) lost"))
-        }
-        Ok(Announced::Undelivered(error)) | Err(error) => {
-            journal.note_once(&format!("could not notify: {error:#}"));
-            return false;
-        }
-    }
-    true
 }
 
 pub fn set_paused(settings: &Settings, paused: bool) -> Result<&'static str> {
