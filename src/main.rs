@@ -99,11 +99,14 @@ fn recover(context: &Context, yes: bool) -> Result<Exit> {
     let discovery = ManuallyDrop::new(context.discover_to_open(&accounts.unwrap_or_default()));
     let outcome = cluster::judge(&discovery.evidence());
     let confidence = confidence::score(&outcome, &settings.timing);
-    let plan = match &saved {
+    let draft = match &saved {
         Some(saved) => recover::update(context, saved, &discovery, &outcome),
         None => Plan::new(&discovery, &outcome, confidence, launchers),
     };
 
+    // The login shell can take seconds to answer, so all that can do without it comes first.
+    let head_start = recover::head_start(context, &discovery, &draft, yes);
+    let plan = recover::complete(context, draft, saved.as_ref());
     let saved_as = recover::save(context, &plan)?;
     if flags.json {
         return ui::print_json(&plan::File::from(&plan)).map(|()| Exit::Done);
@@ -113,16 +116,17 @@ fn recover(context: &Context, yes: bool) -> Result<Exit> {
         recover::end_dry_run(context, &plan, saved_as);
         return Ok(Exit::Done);
     }
-    let chosen = recover::consent(context, &discovery, plan, yes)?;
+    let chosen = recover::consent(context, &discovery, plan, head_start.picked, yes)?;
     if chosen.is_empty() {
         return Ok(Exit::Done);
     }
-    let Some(driver) = open::choose_driver(settings, ui) else {
+    let begin = || open::begin(settings, launchers, ui, &discovery, chosen.clone());
+    let Some(opening) = head_start.opening.unwrap_or_else(begin)? else {
         return Ok(Exit::done_if(open::print(settings, launchers, ui, &chosen)));
     };
 
-    // Each tab is verified while the next ones open, since that is what paces them.
-    let opened = open::launch(settings, launchers, ui, driver, &discovery, chosen)?;
+    // Each agent is verified while the next ones start, since that is what paces them.
+    let opened = opening.finish(&chosen, ui);
     let verified = opened.report(settings);
     let retry = "pfr --last-plan -y";
     Ok(Exit::done_if(

@@ -16,6 +16,7 @@ pub mod watch;
 use anyhow::Result;
 use console::Term;
 
+use self::last_list::LastList;
 use crate::cli::{DriverChoice, Flags, Settings};
 use crate::discover::{self, Discovery, Observer};
 use crate::model::{Account, Moment, Offer};
@@ -108,8 +109,27 @@ impl<'a> Context<'a> {
         matches!(self.settings.opening.driver, DriverChoice::Print)
     }
 
-    /// Where the commands are to be printed, stdout is theirs alone.
-    fn list<'o>(&self, offers: impl IntoIterator<Item = &'o Offer>, listed: Listed) {
+    fn is_listed_briefly(&self) -> bool {
+        self.ui.is_brief && !self.only_prints()
+    }
+
+    /// On a terminal, the sessions themselves. They need nothing of the login shell.
+    fn begin_list<'o>(&self, drafts: impl IntoIterator<Item = &'o Offer>, listed: Listed) {
+        if !self.is_listed_briefly() {
+            return;
+        }
+        let layout = self.layout(&Term::stdout());
+        let rows = brief::order(Vec::from_iter(drafts));
+        ui::print(&match listed {
+            Listed::ToChooseFrom => layout.brief(&rows, ui::height()),
+            Listed::Named if self.flags.dry_run => ui::lines(layout.rows(&rows, true)),
+            _ => ui::lines(layout.losses(&rows)),
+        });
+    }
+
+    /// What `begin_list` has left: their problems, or else the whole list with its commands.
+    fn end_list<'o>(&self, offers: impl IntoIterator<Item = &'o Offer>, listed: Listed) {
+        // Where the commands are to be printed, stdout is theirs alone.
         let will_print =
             self.only_prints() || (!self.flags.dry_run && self.settings.driver().0.is_none());
         let layout = self.layout(&if will_print {
@@ -119,12 +139,11 @@ impl<'a> Context<'a> {
         });
         let mut rows = Vec::from_iter(offers);
         let entries = layout.entries(&rows, 1, |offer| &offer.command);
-        if self.ui.is_brief && !self.only_prints() {
+        if self.is_listed_briefly() {
             rows = brief::order(rows);
             ui::print(&match listed {
-                Listed::ToChooseFrom => layout.brief(&rows, ui::height()) + "\n",
-                Listed::Named if self.flags.dry_run => layout.rows(&rows, true).join("\n") + "\n",
-                _ => layout.headings(&rows),
+                Listed::ToChooseFrom => layout.problems_by_row(&rows) + "\n",
+                _ => layout.problems_by_name(&rows),
             });
             self.ui.log(&entries);
         } else if will_print {
@@ -135,7 +154,9 @@ impl<'a> Context<'a> {
             self.ui.log(&entries);
         }
         if listed == Listed::ToChooseFrom || (listed == Listed::ToBeOpened && !self.ui.is_brief) {
-            last_list::save(&rows, self.settings);
+            let mut list = LastList::new(self.settings);
+            list.extend(&rows);
+            list.save(self.settings);
         }
     }
 

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{Context, last_list};
+use super::Context;
+use super::last_list::LastList;
 use crate::cli::Naming;
 use crate::cluster::{self, Outcome};
 use crate::discover::Discovery;
-use crate::model::{Cause, Session, SessionId, Verdict};
+use crate::model::{Cause, Key, Session, SessionId, Stored, Verdict};
 use crate::system::{files, repository, text};
 
 /// Shorter text is never the start of an id.
@@ -44,7 +45,7 @@ pub fn resolve(context: &Context, discovery: &Discovery, naming: &Naming) -> Res
         current,
     };
     let offered = resolver.current.iter().filter(|it| !it.is_running());
-    let mut sessions = match names[..] {
+    let sessions = match names[..] {
         _ if naming.last => Some(latest_loss(offered))
             .filter(|it| !it.is_empty())
             .context(
@@ -53,83 +54,97 @@ pub fn resolve(context: &Context, discovery: &Discovery, naming: &Naming) -> Res
         [] => offered.cloned().collect(),
         _ => resolver.each(&names, naming.all)?,
     };
+    Ok(without_repeats(sessions))
+}
+
+fn without_repeats(mut sessions: Vec<Session>) -> Vec<Session> {
     let mut seen = std::collections::HashSet::new();
     sessions.retain(|session| seen.insert(session.key()));
-    Ok(sessions)
+    sessions
 }
 
 impl Resolver<'_> {
     fn each(&self, names: &[&str], all: bool) -> Result<Vec<Session>> {
-        let list = last_list::load(self.context.settings);
+        let list = LazyCell::new(|| LastList::load(self.context.settings));
+        let rows = |name: &str| {
+            rows(name, || list.count())
+                .filter(|it| *it.end() <= list.count() || !self.is_a_place(name))
+        };
         let is_id = |name: &&str| {
             let mut stored = self.discovery.surveys.iter().flat_map(|it| &it.sessions);
             stored.any(|stored| has_prefix(&stored.id, name))
         };
-        let is_exact = |name: &&str| {
-            rows(name, list.rows.len()).is_some()
-                || self.current.iter().any(|it| self.is_in(name, it))
-        };
-        let (mut singles, words): (Vec<_>, Vec<_>) = names.iter().copied().partition(is_id);
+        let (ids, words): (Vec<_>, Vec<_>) = names.iter().copied().partition(is_id);
+        let phrase = words.join(" ");
         // Only a name that fits nothing current is worth reading the whole history for.
-        let history = LazyCell::new(|| {
-            let mut sessions = if all {
-                Vec::new()
-            } else {
-                self.discovery.named(&self.outcome, |_| true)
-            };
-            sessions.retain(|session| self.discovery.wants(session));
-            sessions
+        let history = LazyCell::new(|| match all {
+            true => Vec::new(),
+            false if names == [&phrase] => self.search_history(names),
+            false => self.search_history(&[names, &[&phrase]].concat()),
         });
 
         // Several words narrow each other down if they can, and else each names some by itself.
-        let mut sessions = Vec::new();
-        if words.len() > 1 && words.iter().all(is_exact) {
+        let is_exact = |name: &&str| rows(name).is_some() || self.is_a_place(name);
+        let is_settled =
+            |name: &&str| is_exact(name) || self.with_words(name, &self.current).count() == 1;
+        let mut sessions = if words.len() < 2 {
+            Vec::new()
+        } else if words.iter().all(is_exact) {
             let is_in_all = |it: &&Session| words.iter().all(|name| self.is_in(name, it));
-            sessions = lost_among(self.current.iter().filter(is_in_all), all);
-        } else if words.len() > 1 {
-            let phrase = words.join(" ");
-            let is_settled =
-                |name: &&str| is_exact(name) || self.with_words(name, &self.current).count() == 1;
-            sessions = match self.by_words(&phrase, all, &self.current)? {
+            lost_among(self.current.iter().filter(is_in_all), all)
+        } else {
+            match self.by_words(&phrase, all, &self.current)? {
                 None if !words.iter().all(is_settled) => self.by_words(&phrase, all, &history)?,
                 found => found,
             }
-            .unwrap_or_default();
-        }
-        if sessions.is_empty() {
-            singles = names.into();
-        }
-        for name in singles {
-            if let Some(rows) = rows(name, list.rows.len()) {
-                let keys = rows
-                    .map(|number| list.row(number))
-                    .collect::<Result<Vec<_>>>()?;
-                let found = self.discovery.named(&self.outcome, |stored| {
-                    keys.iter().any(|key| key.id == stored.id)
-                });
-                for key in keys {
-                    let session = found.iter().find(|session| session.key() == *key);
-                    sessions.push(
-                        session
-                            .with_context(|| format!("{key} is gone since the last list"))?
-                            .clone(),
-                    );
-                }
+            .unwrap_or_default()
+        };
+        for name in if sessions.is_empty() { names } else { &ids } {
+            let found = if let Some(rows) = rows(name) {
+                Some(self.in_rows(rows, &list)?)
             } else if let Some(found) = self.exactly(name, all)? {
-                sessions.extend(found);
+                Some(found)
             } else if let Some(found) = self.by_words(name, all, &self.current)? {
-                sessions.extend(found);
+                Some(found)
             } else {
-                let kind = if all { "lost session" } else { "session" };
-                let found = self.by_words(name, all, &history)?;
-                sessions.extend(
-                    found.with_context(|| {
-                        format!("no {kind} matches {name:?}; see pfr list --all")
-                    })?,
-                );
-            }
+                self.by_words(name, all, &history)?
+            };
+            let kind = if all { "lost session" } else { "session" };
+            let nothing = || format!("no {kind} matches {name:?}; see pfr list --all");
+            sessions.extend(found.with_context(nothing)?);
         }
         Ok(sessions)
+    }
+
+    fn in_rows(&self, rows: RangeInclusive<usize>, list: &LastList) -> Result<Vec<Session>> {
+        let keys = rows.map(|row| list.row(row)).collect::<Result<Vec<_>>>()?;
+        let is_named = |stored: &Stored| keys.iter().any(|key| key.id == stored.id);
+        let found = self.discovery.named(&self.outcome, is_named);
+        let session = |key: &Key| {
+            let session = found.iter().find(|session| session.key() == *key);
+            (session.cloned()).with_context(|| format!("{key} is gone since the last list"))
+        };
+        keys.iter().map(session).collect()
+    }
+
+    /// The sessions that have the words of one of `names`, until each name has too many to show.
+    fn search_history(&self, names: &[&str]) -> Vec<Session> {
+        let (mut found, mut room) = (Vec::new(), vec![MATCHES_SHOWN + 1; names.len()]);
+        for page in self.discovery.pages(&self.outcome) {
+            for (name, room) in names.iter().zip(&mut room) {
+                let before = found.len();
+                found.extend(self.with_words(name, &page).take(*room).cloned());
+                *room -= found.len() - before;
+            }
+            if room.iter().all(|room| *room == 0) {
+                break;
+            }
+        }
+        without_repeats(found)
+    }
+
+    fn is_a_place(&self, name: &str) -> bool {
+        self.current.iter().any(|it| self.is_in(name, it))
     }
 
     fn exactly(&self, name: &str, all: bool) -> Result<Option<Vec<Session>>> {
@@ -196,6 +211,7 @@ impl Resolver<'_> {
         words: &str,
         among: &'s [Session],
     ) -> impl Iterator<Item = &'s Session> + Clone {
+        let words = words.to_lowercase();
         let has_words = move |session: &&Session| {
             let folder =
                 text::short_path(Path::new(&session.details.cwd), &self.context.settings.home);
@@ -208,7 +224,7 @@ impl Resolver<'_> {
                     .any(|own| own == word),
                 Err(_) => haystack.contains(word),
             };
-            words.to_lowercase().split_whitespace().all(has)
+            words.split_whitespace().all(has)
         };
         among.iter().filter(has_words)
     }
@@ -244,10 +260,11 @@ impl Resolver<'_> {
         } else {
             ""
         };
-        bail!(
-            "{name:?} is ambiguous: it matches {} sessions; name one by its id{every}",
-            found.len()
-        )
+        let count = match found.len() {
+            count @ ..=MATCHES_SHOWN => count.to_string(),
+            _ => format!("more than {MATCHES_SHOWN}"),
+        };
+        bail!("{name:?} is ambiguous: it matches {count} sessions; name one by its id{every}")
     }
 }
 
@@ -281,11 +298,11 @@ fn latest_loss<'a>(sessions: impl Iterator<Item = &'a Session> + Clone) -> Vec<S
 }
 
 /// As `2` or `2-5`. A longer number may be the start of an id, unless the list is that long.
-fn rows(name: &str, listed: usize) -> Option<RangeInclusive<usize>> {
+fn rows(name: &str, listed: impl Fn() -> usize) -> Option<RangeInclusive<usize>> {
     let (first, last) = name.split_once('-').unwrap_or((name, name));
     let number = |text: &str| {
         let number: usize = text.parse().ok()?;
-        (text.len() < LEAST_PREFIX || (number <= listed && !text.starts_with('0')))
+        (text.len() < LEAST_PREFIX || (number <= listed() && !text.starts_with('0')))
             .then_some(number)
     };
     Some(number(first)?..=number(last)?).filter(|rows| !rows.is_empty())

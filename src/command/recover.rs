@@ -10,7 +10,7 @@ use crate::cluster::Outcome;
 use crate::cluster::merge::News;
 use crate::discover::Discovery;
 use crate::model::{Choice, Offer, Verdict};
-use crate::open;
+use crate::open::{self, Opening};
 use crate::plan::{self, Plan, Saved, SavedPlan};
 use crate::system::text::shell_word;
 use crate::ui::pick::{self, Answer, Picked};
@@ -20,6 +20,13 @@ use crate::ui::{brief, summary};
 pub struct SavedAs {
     flag: String,
     path: String,
+}
+
+/// What was done while the login shell had not answered. An error waits until the plan is saved.
+#[derive(Default)]
+pub struct HeadStart<'a> {
+    pub picked: Option<Result<Option<Picked>>>,
+    pub opening: Option<Result<Option<Opening<'a>>>>,
 }
 
 /// The saved plan that was asked for, if any.
@@ -57,8 +64,44 @@ pub fn update(
     plan
 }
 
-pub fn save(context: &Context, plan: &Plan) -> Result<Option<SavedAs>> {
+/// Shows the sessions, and then the picker, or with `yes` their tabs.
+pub fn head_start<'a>(
+    context: &'a Context,
+    discovery: &Discovery,
+    draft: &Plan,
+    yes: bool,
+) -> HeadStart<'a> {
+    let Context {
+        flags,
+        settings,
+        launchers,
+        ui,
+    } = context;
+    if flags.json {
+        return HeadStart::default();
+    }
+    summarize(context, draft);
+    if let Some((rows, listed)) = rows(context, draft, yes) {
+        context.begin_list(rows, listed);
+    }
+    let can_pick = !(draft.sessions.is_empty() && draft.maybe.is_empty());
+    let is_decided = yes && !flags.pick && !draft.is_guess && !draft.sessions.is_empty();
+    HeadStart {
+        picked: (flags.pick && can_pick && !flags.dry_run).then(|| show_picker(context, draft)),
+        opening: (is_decided && !flags.dry_run)
+            .then(|| open::begin(settings, launchers, ui, discovery, draft.everything())),
+    }
+}
+
+/// Waits for the login shell.
+pub fn complete(context: &Context, draft: Plan, saved: Option<&SavedPlan>) -> Plan {
+    let mut plan = draft.complete(&context.launchers);
     context.warn_of_a_silent_shell();
+    saved.inspect(|saved| saved.note_unused_flags(&mut plan));
+    plan
+}
+
+pub fn save(context: &Context, plan: &Plan) -> Result<Option<SavedAs>> {
     let plans = &context.flags.plans;
     let mut saved = None;
     if let Some(path) = &plans.save_plan
@@ -106,39 +149,42 @@ fn save_as_last(
     matches!(saved, Ok(Saved::Yes | Saved::OverDamage(_)))
 }
 
+fn summarize(Context { ui, .. }: &Context, plan: &Plan) {
+    if !plan.sessions.is_empty() {
+        return summary::show(ui, &plan.summary, plan.sessions.len(), plan.maybe.len());
+    }
+    let in_doubt = plan.in_doubt().len();
+    ui.say(&summary::nothing_lost(
+        &plan.summary,
+        !plan.running.is_empty(),
+        plan.maybe.len() - if ui.is_brief { in_doubt } else { 0 },
+        in_doubt > 0,
+    ));
+}
+
+/// What is to be listed, if anything, and why.
+fn rows<'p>(context: &Context, plan: &'p Plan, yes: bool) -> Option<(Vec<&'p Offer>, Listed)> {
+    let flags = context.flags;
+    let lost = Vec::from_iter(&plan.sessions);
+    match plan.in_doubt() {
+        _ if flags.pick && !flags.dry_run => None,
+        in_doubt if lost.is_empty() => (context.ui.is_brief && !in_doubt.is_empty())
+            .then_some((in_doubt, Listed::ToChooseFrom)),
+        _ if yes && !flags.dry_run && !plan.is_guess => Some((lost, Listed::ToBeOpened)),
+        _ => Some((lost, Listed::ToChooseFrom)),
+    }
+}
+
+/// What `head_start` could not show.
 pub fn show(context: &Context, plan: &Plan, yes: bool) {
-    let (flags, ui, in_doubt) = (context.flags, &context.ui, plan.in_doubt());
-    let is_picking = flags.pick && !flags.dry_run;
-    if plan.sessions.is_empty() {
-        let is_shown = ui.is_brief && !in_doubt.is_empty();
-        let unshown = plan.maybe.len() - if is_shown { in_doubt.len() } else { 0 };
-        ui.say(&summary::nothing_lost(
-            &plan.summary,
-            !plan.running.is_empty(),
-            unshown,
-            !in_doubt.is_empty(),
-        ));
-        if is_shown && !is_picking {
-            context.list(in_doubt, Listed::ToChooseFrom);
-        }
+    let Some((rows, listed)) = rows(context, plan, yes) else {
         return;
-    }
-    summary::show(ui, &plan.summary, plan.sessions.len(), plan.maybe.len());
-    if !is_picking {
-        let is_decided = yes && !flags.dry_run && !plan.is_guess;
-        context.list(
-            &plan.sessions,
-            if is_decided {
-                Listed::ToBeOpened
-            } else {
-                Listed::ToChooseFrom
-            },
-        );
-    }
-    if ui.is_brief && !in_doubt.is_empty() && !is_picking {
-        ui.say(&format!(
-            "{} more may have been open: pfr --pick has them too",
-            in_doubt.len()
+    };
+    context.end_list(rows, listed);
+    let in_doubt = plan.in_doubt().len();
+    if context.ui.is_brief && in_doubt > 0 && !plan.sessions.is_empty() {
+        context.ui.say(&format!(
+            "{in_doubt} more may have been open: pfr --pick has them too"
         ));
     }
 }
@@ -182,22 +228,21 @@ pub fn consent(
     context: &Context,
     discovery: &Discovery,
     plan: Plan,
+    picked: Option<Result<Option<Picked>>>,
     yes: bool,
 ) -> Result<Vec<Offer>> {
-    let in_doubt = Vec::from_iter(
-        plan.in_doubt()
-            .into_iter()
-            .map(|offer| offer.session.clone()),
-    );
+    if let Some(picked) = picked {
+        return Ok(obey_picker(context, discovery, plan, picked?));
+    }
+    let in_doubt = Vec::from_iter(plan.in_doubt().into_iter().cloned());
     let may_offer = context.ui.is_brief && pick::can_ask() && !yes && !context.only_prints();
     let answer = match plan.sessions.len() {
-        _ if context.flags.pick && !(plan.sessions.is_empty() && plan.maybe.is_empty()) => {
-            Answer::Pick
+        0 if may_offer && !in_doubt.is_empty() => {
+            match pick::ask(in_doubt.len(), in_doubt.len())? {
+                Answer::All => return Ok(context.launchers.offer(in_doubt)),
+                answer => answer,
+            }
         }
-        0 if may_offer && !in_doubt.is_empty() => match pick::ask(in_doubt.len())? {
-            Answer::All => return Ok(context.launchers.offer(in_doubt)),
-            answer => answer,
-        },
         0 if plan.summary.is_partial => {
             bail!("nothing was opened; mend what could not be checked, or use pfr --last-plan")
         }
@@ -206,27 +251,43 @@ pub fn consent(
             bail!("this is only a guess, so nothing was opened; choose with pfr --pick")
         }
         _ if yes || context.only_prints() => Answer::All,
-        count => pick::ask(count)?,
+        count => {
+            let can_open = plan.sessions.iter().filter(|it| it.obstacle().is_none());
+            pick::ask(can_open.count(), count)?
+        }
     };
     match answer {
         Answer::None => Ok(Vec::new()),
-        Answer::All => Ok([plan.sessions, plan.running].concat()),
-        Answer::Pick => pick(context, discovery, plan),
+        Answer::All => Ok(plan.everything()),
+        Answer::Pick => {
+            let picked = show_picker(context, &plan)?;
+            Ok(obey_picker(context, discovery, plan, picked))
+        }
     }
 }
 
-fn pick(context: &Context, discovery: &Discovery, mut plan: Plan) -> Result<Vec<Offer>> {
-    // These may now be opened, so their commands must be the real ones.
-    plan.maybe = context
-        .launchers
-        .offer(plan.maybe.into_iter().map(|offer| offer.session).collect());
-    let offered = brief::order(plan.sessions.iter().chain(&plan.maybe).collect());
-    let layout = context.layout(&Term::stderr());
-    let Some(Picked { chosen, ticked }) =
-        pick::pick(&context.settings.environment, &layout, &offered)?
-    else {
-        return Ok(Vec::new());
+fn to_pick_from(plan: &Plan) -> Vec<&Offer> {
+    brief::order(plan.sessions.iter().chain(&plan.maybe).collect())
+}
+
+fn show_picker(context: &Context, plan: &Plan) -> Result<Option<Picked>> {
+    let (offered, layout) = (to_pick_from(plan), context.layout(&Term::stderr()));
+    let complete = || context.launchers.offer(offered.iter().copied().cloned());
+    pick::pick(&context.settings.environment, &layout, &offered, &complete)
+}
+
+fn obey_picker(
+    context: &Context,
+    discovery: &Discovery,
+    mut plan: Plan,
+    picked: Option<Picked>,
+) -> Vec<Offer> {
+    let Some(Picked { chosen, ticked }) = picked else {
+        return Vec::new();
     };
+    // These may now be opened, so their commands must be the real ones.
+    plan.maybe = context.launchers.offer(plan.maybe);
+    let offered = to_pick_from(&plan);
     let left = offered.iter().enumerate();
     let left =
         left.filter(|(index, offer)| !ticked.contains(index) && offer.verdict() == Verdict::Lost);
@@ -248,5 +309,5 @@ fn pick(context: &Context, discovery: &Discovery, mut plan: Plan) -> Result<Vec<
     if context.flags.plans.plan.is_none() {
         save_as_last(context, &plan);
     }
-    Ok(plan.sessions)
+    plan.sessions
 }

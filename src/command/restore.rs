@@ -8,7 +8,7 @@ use super::{Context, Exit, Listed, names};
 use crate::cli::Naming;
 use crate::discover::Discovery;
 use crate::model::{Offer, Session};
-use crate::open;
+use crate::open::{self, Opening};
 use crate::terminal::here;
 use crate::ui::{Ui, outcome, pick};
 use crate::verify::report::{Entry, State};
@@ -48,25 +48,32 @@ pub(super) fn open(
         !here || count == 1,
         "--here opens one session, and that names {count}; name one by its row in pfr list"
     );
-    let offers = launchers.offer(sessions);
-    context.warn_of_a_silent_shell();
+    (sessions.iter()).for_each(|session| launchers.ask_about(session.provider));
+    let drafts = launchers.draft(sessions);
     if flags.json {
+        let offers = launchers.offer(drafts);
+        context.warn_of_a_silent_shell();
         return super::print_json(&offers);
     }
-    context.list(&offers, Listed::Named);
+    context.begin_list(&drafts, Listed::Named);
+    let opening = (!flags.dry_run && !here)
+        .then(|| open::begin(settings, launchers, ui, discovery, drafts.clone()));
+    let offers = launchers.offer(drafts);
+    context.warn_of_a_silent_shell();
+    context.end_list(&offers, Listed::Named);
     if flags.dry_run {
         if context.only_prints() {
             open::print(settings, launchers, ui, &offers);
         }
         return Ok(Exit::Done);
     }
-    if here {
+    let Some(opening) = opening else {
         return open_here(context, discovery, offers);
-    }
-    let Some(driver) = open::choose_driver(settings, ui) else {
+    };
+    let Some(opening) = opening? else {
         return Ok(Exit::done_if(open::print(settings, launchers, ui, &offers)));
     };
-    let opened = open::launch(settings, launchers, ui, driver, discovery, offers)?;
+    let opened = opening.finish(&offers, ui);
     let report = opened.report(settings);
     Ok(Exit::done_if(opened.conclude(&report, settings, ui, RETRY)))
 }
@@ -84,14 +91,16 @@ fn open_here(context: &Context, discovery: &Discovery, offers: Vec<Offer>) -> Re
         opening.terminal.is_flat,
         opening.terminal.reuse_panes,
     ) = (None, true, false);
-    let opened = open::launch(
+    let (launchers, driver) = (&context.launchers, &here::DRIVER);
+    let opened = Opening::new(
         &settings,
-        &context.launchers,
+        launchers,
         &quiet,
-        &here::DRIVER,
+        driver,
         discovery,
-        offers,
-    )?;
+        offers.clone(),
+    )?
+    .finish(&offers, &quiet);
     let (report, tabs) = (opened.report(&settings), opened.tabs());
     opened.conclude(&report, &settings, &quiet, RETRY);
     tabs.iter().for_each(here::wait_for);

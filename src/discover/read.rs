@@ -1,12 +1,14 @@
 //! Reads in full the sessions that are to be shown or opened.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::Discovery;
+use super::ntm::Swarm;
+use super::{Discovery, Survey};
 use crate::agent::Agent;
 use crate::cluster::{Judged, Outcome};
 use crate::model::time::SAME_MOMENT;
@@ -14,6 +16,10 @@ use crate::model::{
     Account, Details, History, How, Key, Moment, Origin, Problem, Reason, Session, Stored, Verdict,
     is_directory_name,
 };
+
+/// Closed sessions: few at first, to show the newest at once, and never so many as to fill the memory.
+const FIRST_PAGE: usize = 250;
+const PAGE: usize = 2000;
 
 /// Which session a history is of.
 #[derive(Clone)]
@@ -107,37 +113,45 @@ impl Found {
     }
 }
 
+/// A session that has not been read yet.
+#[derive(Clone, Copy)]
+enum Unread<'a> {
+    Judged(&'a Found, &'a History, &'a Judged),
+    /// Recent, but with no part in the verdicts.
+    LeftOut(&'a (Found, History)),
+    Older(&'a Survey, &'a Stored),
+}
+
+impl Unread<'_> {
+    fn stored(&self) -> &Stored {
+        match *self {
+            Self::Judged(found, ..) | Self::LeftOut((found, _)) => &found.stored,
+            Self::Older(_, stored) => stored,
+        }
+    }
+
+    fn reason(&self) -> &Reason {
+        match self {
+            Self::Judged(.., judged) => &judged.reason,
+            Self::LeftOut((_, history)) if history.latest().is_open() => &Reason::Running,
+            _ => &Reason::EndedEarlier,
+        }
+    }
+}
+
 impl Discovery<'_> {
     /// The judged sessions that pass the test, the newest first.
     pub fn judged(
         &self,
         outcome: &Outcome,
-        test: impl Fn(&Stored, &Judged) -> bool + Sync,
+        test: impl Fn(&Stored, &Judged) -> bool,
     ) -> Vec<Session> {
-        let all = self
-            .found
-            .par_iter()
-            .zip(&self.histories)
-            .zip(&outcome.verdicts);
-        let chosen = all.filter(|((found, _), judged)| test(&found.stored, judged));
-        let read = |((found, history), judged): ((&Found, &History), &Judged)| {
-            let is_dated = !matches!(
-                judged.reason,
-                Reason::InPocket(_) | Reason::WrittenBeforeLoss
-            );
-            let lost_at = judged
-                .loss
-                .filter(|_| is_dated)
-                .map(|loss| outcome.losses[loss].moment);
-            let mut session = found.read(Some(history), judged.reason.clone(), lost_at);
-            let saved_at = self.saved.as_ref().map(|set| set.saved_at);
-            session.loss = outcome.loss_of(judged, history.latest(), saved_at);
-            if let (Reason::Saved, Some(set)) = (&judged.reason, &self.saved) {
-                session.around = set.around(&session.key());
-            }
-            session
-        };
-        self.annotated(chosen.map(read).collect())
+        let passes =
+            |it: &Unread| matches!(it, Unread::Judged(_, _, judged) if test(it.stored(), judged));
+        self.read(
+            &Vec::from_iter(self.recent(outcome).filter(passes)),
+            outcome,
+        )
     }
 
     pub fn lost(&self, outcome: &Outcome) -> Vec<Session> {
@@ -146,53 +160,97 @@ impl Discovery<'_> {
         })
     }
 
-    /// The sessions that had no part in the verdicts and pass the test, the newest first.
-    pub fn others(&self, test: impl Fn(&Stored) -> bool + Sync) -> Vec<Session> {
-        let left_out = self
-            .left_out
-            .par_iter()
-            .filter(|(found, _)| test(&found.stored));
-        let mut sessions: Vec<_> = left_out
-            .map(|(found, history)| {
-                let reason = if history.latest().is_open() {
-                    Reason::Running
-                } else {
-                    Reason::EndedEarlier
-                };
-                found.read(Some(history), reason, None)
-            })
-            .collect();
-        let recent = self
-            .found
-            .iter()
-            .chain(self.left_out.iter().map(|(found, _)| found));
-        let recent: HashSet<_> = recent
-            .map(|found| (found.agent.spec().name, &found.stored.id))
-            .collect();
+    /// Of all sessions, however old, those that pass the test; the newest first.
+    pub fn named(&self, outcome: &Outcome, test: impl Fn(&Stored) -> bool) -> Vec<Session> {
+        self.read(&self.all(outcome, test), outcome)
+    }
+
+    /// Every session that the flags ask for, by verdict and then the newest first. A page is read
+    /// only when it is asked for, and the first has all that are not closed.
+    pub fn pages<'s>(
+        &'s self,
+        outcome: &'s Outcome,
+    ) -> impl ExactSizeIterator<Item = Vec<Session>> + 's {
+        let mut all = self.all(outcome, |_| true);
+        all.sort_by_key(|it| (it.reason().verdict(), Reverse(it.stored().written)));
+        let first = all.partition_point(|it| it.reason().verdict() != Verdict::Closed) + FIRST_PAGE;
+        let count = all.len().saturating_sub(first).div_ceil(PAGE) + 1;
+        let end_of = move |page: usize| first + page * PAGE;
+        (0..count).map(move |page| {
+            let start = page.checked_sub(1).map_or(0, end_of);
+            let mut sessions = self.read(&all[start..end_of(page).min(all.len())], outcome);
+            sessions.retain(|session| self.wants(session));
+            sessions.sort_by_key(Session::verdict);
+            sessions
+        })
+    }
+
+    fn recent<'s>(&'s self, outcome: &'s Outcome) -> impl Iterator<Item = Unread<'s>> {
+        let judged = (self.found.iter().zip(&self.histories)).zip(&outcome.verdicts);
+        judged
+            .map(|((found, history), judged)| Unread::Judged(found, history, judged))
+            .chain(self.left_out.iter().map(Unread::LeftOut))
+    }
+
+    fn all<'s>(&'s self, outcome: &'s Outcome, test: impl Fn(&Stored) -> bool) -> Vec<Unread<'s>> {
+        let found = (self.found.iter()).chain(self.left_out.iter().map(|(found, _)| found));
+        let recent =
+            HashSet::from_iter(found.map(|found| (found.agent.spec().name, &found.stored.id)));
+        let mut all = Vec::from_iter(self.recent(outcome).filter(|it| test(it.stored())));
         for survey in &self.surveys {
-            let older = survey.sessions.par_iter().filter(|stored| {
-                test(stored) && !recent.contains(&(survey.provider(), &stored.id))
-            });
-            sessions.par_extend(older.map(|stored| {
-                let agent = survey.agent;
+            let is_older = |stored: &&Stored| !recent.contains(&(survey.provider(), &stored.id));
+            let older = survey
+                .sessions
+                .iter()
+                .filter(|it| test(it))
+                .filter(is_older);
+            all.extend(older.map(|stored| Unread::Older(survey, stored)));
+        }
+        all
+    }
+
+    fn read(&self, unread: &[Unread], outcome: &Outcome) -> Vec<Session> {
+        let read = |unread: &Unread| match *unread {
+            Unread::Judged(found, history, judged) => {
+                self.read_judged(found, history, judged, outcome)
+            }
+            Unread::LeftOut((found, history)) => {
+                found.read(Some(history), unread.reason().clone(), None)
+            }
+            Unread::Older(survey, stored) => {
                 let mut session =
-                    Found::read_unjudged(agent, survey.account.clone(), stored.clone());
-                if self.swarm.as_ref().is_some_and(|swarm| {
-                    swarm.runs(agent.spec(), &session.stored, &session.details)
-                }) {
+                    Found::read_unjudged(survey.agent, survey.account.clone(), stored.clone());
+                let is_in =
+                    |swarm: &Swarm| swarm.runs(survey.agent.spec(), stored, &session.details);
+                if self.swarm.as_ref().is_some_and(is_in) {
                     session.details.origin = Origin::Swarm;
                 }
                 session
-            }));
-        }
-        self.annotated(sessions)
+            }
+        };
+        self.annotated(unread.par_iter().map(read).collect())
     }
 
-    /// Both `judged` and `others`, for sessions that are asked for by name.
-    pub fn named(&self, outcome: &Outcome, test: impl Fn(&Stored) -> bool + Sync) -> Vec<Session> {
-        let mut sessions = self.judged(outcome, |stored, _| test(stored));
-        sessions.extend(self.others(test));
-        sessions
+    fn read_judged(
+        &self,
+        found: &Found,
+        history: &History,
+        judged: &Judged,
+        outcome: &Outcome,
+    ) -> Session {
+        let is_dated = !matches!(
+            judged.reason,
+            Reason::InPocket(_) | Reason::WrittenBeforeLoss
+        );
+        let loss = judged.loss.filter(|_| is_dated);
+        let lost_at = loss.map(|loss| outcome.losses[loss].moment);
+        let mut session = found.read(Some(history), judged.reason.clone(), lost_at);
+        let saved_at = self.saved.as_ref().map(|set| set.saved_at);
+        session.loss = outcome.loss_of(judged, history.latest(), saved_at);
+        if let (Reason::Saved, Some(set)) = (&judged.reason, &self.saved) {
+            session.around = set.around(&session.key());
+        }
+        session
     }
 
     /// Whether the flags of this call ask for it.

@@ -245,7 +245,7 @@ impl Session {
 #[derive(Clone, Debug)]
 pub struct Offer {
     pub session: Session,
-    /// For people to read. What runs is always built afresh.
+    /// For people to read, and empty in a draft. What runs is always built afresh.
     pub command: String,
     /// It would come back with its permission checks off.
     pub is_bypass: bool,
@@ -257,6 +257,12 @@ impl Offer {
     pub fn obstacle(&self) -> Option<&Problem> {
         let blocks = |problem: &&Problem| problem.severity == Severity::Blocking;
         self.problems.iter().find(blocks)
+    }
+}
+
+impl From<Offer> for Session {
+    fn from(offer: Offer) -> Self {
+        offer.session
     }
 }
 

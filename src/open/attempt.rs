@@ -1,7 +1,8 @@
 //! One attempt to open a tab: a folder through which pfr and the processes in that tab talk.
 //!
 //! pfr leaves a ticket. The tab takes it by renaming it and pfr voids it by deleting it, so
-//! exactly one of the two happens. The tab then keeps a receipt of how far it has got.
+//! exactly one of the two happens. The tab then keeps a receipt of how far it has got. Its shell
+//! starts at once, and its agent only when pfr gives it its turn.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -16,11 +17,11 @@ use serde::{Deserialize, Serialize};
 use super::command::wanted::Wanted;
 use super::shell::Shell;
 use crate::agent::Baseline;
-use crate::model::{Boot, Launch, Moment, Place, ProcessId};
-use crate::system::files;
+use crate::model::{Boot, Key, Launch, Moment, Place, ProcessId};
 use crate::system::machine::Machine;
+use crate::system::{files, process};
 
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 const SIZE_LIMIT: u64 = 4 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,8 +40,13 @@ pub struct Ticket {
     /// The folder in which pfr found the program.
     pub program_folder: Option<PathBuf>,
     /// Absent for a helper tab.
-    pub subject: Option<Subject>,
+    pub session: Option<Key>,
+    /// The tab closes if its agent is never started.
+    pub is_spare: bool,
 }
+
+/// What the tab is to start, or why it is to start nothing.
+pub type Turn = Result<Subject, String>;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Subject {
@@ -76,6 +82,7 @@ pub enum Stage {
     Declined(String),
     /// The shell is reading its start-up files.
     Entered,
+    AwaitingTurn,
     Started(Moment),
     Exited {
         status: i32,
@@ -184,6 +191,18 @@ impl Attempt {
         self.write("receipt", receipt)
     }
 
+    pub fn give_turn(&self, turn: &Turn) -> Result<()> {
+        self.write("turn", turn)
+    }
+
+    pub fn turn(&self) -> Option<Turn> {
+        self.read("turn")
+    }
+
+    pub fn subject(&self) -> Option<Subject> {
+        self.turn()?.ok()
+    }
+
     pub fn outcome(&self) -> Option<Outcome> {
         self.read("outcome")
     }
@@ -223,6 +242,11 @@ impl Attempt {
 }
 
 impl Receipt {
+    /// Its shell is still reading its start-up files.
+    pub fn is_starting_up(&self) -> bool {
+        self.stage == Stage::Entered && self.tab.is_none_or(process::is_alive)
+    }
+
     pub fn running_for(&self) -> Duration {
         match self.stage {
             Stage::Started(time) => (Moment::now() - time).to_std().unwrap_or_default(),

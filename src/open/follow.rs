@@ -113,7 +113,7 @@ impl Follower {
             Stage::Exited { status, after } => {
                 self.after_exit(*status, *after, receipt.runs, terminal)
             }
-            Stage::Entered if !tab_is_open => (
+            Stage::Entered | Stage::AwaitingTurn if !tab_is_open => (
                 Phase::Done,
                 Finding::new(State::NotStarted, "its tab closed during shell start-up"),
             ),
@@ -121,7 +121,7 @@ impl Follower {
                 Phase::Done,
                 Finding::new(State::Exited, "its tab was closed"),
             ),
-            Stage::Entered => {
+            Stage::Entered | Stage::AwaitingTurn => {
                 let phase = Phase::after_silence(self.began.elapsed());
                 let detail = "stuck in shell start-up: answer it in the tab, or mend the rc file and close the tab";
                 (phase, Finding::new(State::NotStarted, detail))

@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use rustix::termios::tcgetattr;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTRAP};
 
-use super::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket};
+use super::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket, Turn};
 use super::command::settle::{self, Names};
 use super::shell::{Answers, Job, Shell};
 use crate::agent;
@@ -34,6 +34,9 @@ const CRASHES: [i32; 8] = [
 
 /// Turns off mouse, focus and key reporting and shows the cursor, which a killed agent cannot do.
 const PLAIN_MODES: &str = "\x1b[?1000;1002;1003;1004;1006l\x1b[<u\x1b[?25h";
+
+/// Ends any shell. In fish, `exit` would only end the file that is being read.
+const CLOSE: &str = "exec /bin/sh -c :";
 
 /// What the tab's shell is to do after a step.
 pub enum Next {
@@ -79,10 +82,8 @@ fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()>
             .program_folder
             .as_ref()
             .map(|folder| format!(":{}", folder.display()));
-        let spec = ticket
-            .subject
-            .as_ref()
-            .map(|subject| subject.wanted.agent().spec());
+        let spec =
+            (ticket.session.as_ref()).and_then(|key| Some(agent::named(&key.provider)?.spec()));
         let job = Job {
             pfr,
             attempt: &attempt.folder,
@@ -127,10 +128,17 @@ fn start(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<Nex
         .filter(|_| ticket.shell.can_be_asked());
     let given = environment.get("PFR_TAB_LAUNCHER");
     let mut command = given.unwrap_or_default().to_owned();
-    if let Some(Subject {
-        wanted, asks_login, ..
-    }) = &ticket.subject
-    {
+    if ticket.session.is_some() {
+        let Subject {
+            wanted, asks_login, ..
+        } = &match await_turn(attempt, &ticket, &receipt)? {
+            Ok(subject) => subject,
+            Err(_) if ticket.is_spare => {
+                crate::ui::print(CLOSE);
+                return Ok(Next::GoOn);
+            }
+            Err(why) => bail!("not resumed: {why}"),
+        };
         let names = given
             .map(Names::Given)
             .or(answers.as_ref().map(Names::Known));
@@ -180,9 +188,29 @@ fn start(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<Nex
     Ok(Next::GoOn)
 }
 
+fn await_turn(attempt: &Attempt, ticket: &Ticket, receipt: &Receipt) -> Result<Turn> {
+    if attempt.turn().is_none() {
+        attempt.leave_receipt(&Receipt {
+            stage: Stage::AwaitingTurn,
+            ..receipt.clone()
+        })?;
+    }
+    loop {
+        // Asked first, since pfr may give the turn as its last act.
+        let may_come = ticket.supervisor.is_none_or(process::is_alive);
+        match attempt.turn() {
+            Some(turn) => return Ok(turn),
+            None if may_come => std::thread::sleep(Duration::from_millis(10)),
+            None => return Ok(Err("pfr has gone; run it again".into())),
+        }
+    }
+}
+
 fn ask_login(attempt: &Attempt, environment: &Environment) -> Result<()> {
-    let subject = ticket_and_receipt(attempt)?.0.subject;
-    let wanted = subject.context("this tab holds no session")?.wanted;
+    let wanted = attempt
+        .subject()
+        .context("this tab holds no session")?
+        .wanted;
     let program = Path::new(wanted.agent().spec().program);
     attempt.report_login(agent::login::is_logged_out(
         wanted.agent(),
@@ -199,7 +227,7 @@ fn exited(attempt: &Attempt, status: i32) -> Result<Next> {
         after: receipt.running_for(),
     };
     attempt.leave_receipt(&Receipt { stage, ..receipt })?;
-    let Some(subject) = &ticket.subject else {
+    let Some(subject) = &attempt.subject() else {
         return Ok(Next::Stop);
     };
     if CRASHES.contains(&(status - 128)) {

@@ -38,7 +38,7 @@ use crate::system::{files, interrupt};
 use crate::terminal::{Driver, Handle};
 use crate::ui::progress::Progress;
 use crate::ui::{self, Ui};
-use crate::verify::report::{Entry, Neighbour, Report, State};
+use crate::verify::report::{Entry, Finding, Neighbour, Report, State};
 
 const STATUS_TAB: &str = "pfr status";
 
@@ -46,6 +46,15 @@ struct Opener<'a> {
     settings: &'a Settings,
     launchers: &'a Launchers<'a>,
     boot: Boot,
+}
+
+/// The sessions have their places, and some their tabs. No agent has been started yet.
+pub struct Opening<'a> {
+    opener: Opener<'a>,
+    driver: &'static Driver,
+    slots: Vec<Slot>,
+    layout: Layout<'a>,
+    workspace: Workspace,
 }
 
 /// Every session has been started and followed as far as it goes. No other run can open any yet.
@@ -59,11 +68,24 @@ pub struct Opened {
     _interruptible: interrupt::Catching,
 }
 
-/// The terminal to open tabs in, with a line on why if it was not named. With none, commands are printed.
-pub fn choose_driver(settings: &Settings, ui: &Ui) -> Option<&'static Driver> {
+/// In the terminal that was named or is detected. With none, the commands are to be printed.
+pub fn begin<'a>(
+    settings: &'a Settings,
+    launchers: &'a Launchers,
+    ui: &Ui,
+    discovery: &Discovery,
+    drafts: Vec<Offer>,
+) -> Result<Option<Opening<'a>>> {
     let (driver, why) = settings.driver();
+    let opening = driver.map(|it| Opening::new(settings, launchers, ui, it, discovery, drafts));
+    let opening = opening.transpose()?;
     if let Some(why) = why {
-        let line = format!("{}  ({why})", driver.map_or("print", |driver| driver.name));
+        let name = driver.map_or("print", |driver| driver.name);
+        let is_unused = |opening: &Opening| opening.drivers().iter().all(|it| it.name != name);
+        if opening.as_ref().is_some_and(is_unused) {
+            return Ok(opening);
+        }
+        let line = format!("{name}  ({why})");
         if driver.is_some_and(|driver| driver.is_around(&settings.environment)) {
             ui.detail("driver", &line);
         } else {
@@ -71,7 +93,7 @@ pub fn choose_driver(settings: &Settings, ui: &Ui) -> Option<&'static Driver> {
             ui.say("pfr restore NAME --here resumes one session in this terminal");
         }
     }
-    driver
+    Ok(opening)
 }
 
 /// Sessions that sit in the folder of all projects come first, as in the Python pfr.
@@ -89,104 +111,131 @@ fn is_in_hub(session: &Session, settings: &Settings) -> bool {
         .any(|hub| files::is_same(hub, Path::new(&session.details.cwd)))
 }
 
-pub fn launch(
-    settings: &Settings,
-    launchers: &Launchers,
-    ui: &Ui,
-    driver: &'static Driver,
-    discovery: &Discovery,
-    mut offers: Vec<Offer>,
-) -> Result<Opened> {
-    order(&mut offers, settings);
-    let workspace = Workspace::lock(
-        settings,
-        offers.iter().map(|offer| offer.account.folder.clone()),
-        ui,
-    )?;
-    // The user, or another pfr, may have seen to some of them while this one waited.
-    let runs = discover::recheck(
-        settings,
-        &Vec::from_iter(offers.iter().map(|offer| &offer.session)),
-    );
-    let machine = settings.machine();
-    let earlier = Attempt::surviving(&workspace.attempts(), &machine);
-    let mut slots = Vec::new();
-    for (offer, run) in offers.into_iter().zip(runs) {
-        let choice = discovery
-            .history(&offer.key())
-            .and_then(|history| history.latest().choice);
-        if (run.choice == Some(Choice::Forgotten) && run.choice != choice)
-            || (run.how() == Some(How::Quit) && run.last_alive > discovery.machine.now)
-        {
-            ui.say(&format!(
-                "left out {}: it was quit or forgotten while pfr waited",
-                offer.name()
-            ));
-        } else {
-            slots.push(Slot::new(
-                offer,
-                &run,
-                &earlier,
-                settings.filter.force_reopen,
-            ));
+impl<'a> Opening<'a> {
+    /// Opens tabs for as long as the login shell takes to answer, since theirs take as long.
+    pub fn new(
+        settings: &'a Settings,
+        launchers: &'a Launchers,
+        ui: &Ui,
+        driver: &'static Driver,
+        discovery: &Discovery,
+        mut offers: Vec<Offer>,
+    ) -> Result<Self> {
+        order(&mut offers, settings);
+        let workspace = Workspace::lock(
+            settings,
+            offers.iter().map(|offer| offer.account.folder.clone()),
+            ui,
+        )?;
+        // The user, or another pfr, may have seen to some of them while this one waited.
+        let runs = discover::recheck(
+            settings,
+            &Vec::from_iter(offers.iter().map(|offer| &offer.session)),
+        );
+        let machine = settings.machine();
+        let earlier = Attempt::surviving(&workspace.attempts(), &machine);
+        let mut slots = Vec::new();
+        for (offer, run) in offers.into_iter().zip(runs) {
+            let choice = discovery
+                .history(&offer.key())
+                .and_then(|history| history.latest().choice);
+            if (run.choice == Some(Choice::Forgotten) && run.choice != choice)
+                || (run.how() == Some(How::Quit) && run.last_alive > discovery.machine.now)
+            {
+                ui.say(&format!(
+                    "left out {}: it was quit or forgotten while pfr waited",
+                    offer.name()
+                ));
+            } else {
+                slots.push(Slot::new(
+                    offer,
+                    &run,
+                    &earlier,
+                    settings.filter.force_reopen,
+                ));
+            }
         }
-    }
-    let queued = slots
-        .iter()
-        .filter(|slot| slot.is_queued)
-        .map(|slot| &slot.offer.session);
-    let (count, max) = (queued.clone().count(), settings.opening.max);
-    ensure!(
-        count <= max,
-        "refusing to open {count} sessions, more than --max {max}; pass --max {count}, or choose with --pick"
-    );
-    let picked: Vec<_> = (queued.clone())
-        .filter(|session| session.verdict() == Verdict::Maybe)
-        .collect();
-    if !picked.is_empty() {
-        // So that another cut offers them again. A ledger that cannot be written has been reported.
-        let _ = discovery.record(picked, &News::Chose(Choice::Picked(machine.now)));
+        let queued = slots
+            .iter()
+            .filter(|slot| slot.is_queued)
+            .map(|slot| &slot.offer.session);
+        let (count, max) = (queued.clone().count(), settings.opening.max);
+        ensure!(
+            count <= max,
+            "refusing to open {count} sessions, more than --max {max}; pass --max {count}, or choose with --pick"
+        );
+        let picked: Vec<_> = (queued.clone())
+            .filter(|session| session.verdict() == Verdict::Maybe)
+            .collect();
+        if !picked.is_empty() {
+            // So that another cut offers them again. A ledger that cannot be written has been reported.
+            let _ = discovery.record(picked, &News::Chose(Choice::Picked(machine.now)));
+        }
+
+        let opener = Opener {
+            settings,
+            launchers,
+            boot: machine.boot,
+        };
+        let mut layout = Layout::plan(
+            &Vec::from_iter(queued),
+            driver,
+            settings,
+            launchers,
+            &workspace.attempts(),
+        );
+        let order = layout.order();
+        slots.sort_by_cached_key(|slot| order.iter().position(|key| *key == slot.offer.key()));
+        if count > 0 {
+            let log = ui.start_log(&workspace.folder).filter(|_| count > 1);
+            opener.open_helper_tabs(&mut layout, log, &earlier, ui);
+        }
+        while launchers.is_asking() && opener.open_next_tab(&mut slots, &mut layout) {}
+        Ok(Self {
+            opener,
+            driver,
+            slots,
+            layout,
+            workspace,
+        })
     }
 
-    let interruptible = interrupt::catch();
-    let opener = Opener {
-        settings,
-        launchers,
-        boot: machine.boot,
-    };
-    let mut layout = Layout::plan(
-        &Vec::from_iter(queued),
-        driver,
-        settings,
-        launchers,
-        &workspace.attempts(),
-    );
-    let order = layout.order();
-    slots.sort_by_cached_key(|slot| order.iter().position(|key| *key == slot.offer.key()));
-    let mut drivers = Vec::from_iter(layout.terminals.iter().map(|tabs| tabs.driver));
-    drivers.dedup_by_key(|driver| driver.name);
-    if count > 0 {
-        let log = ui.start_log(&workspace.folder).filter(|_| count > 1);
-        let names = Vec::from_iter(drivers.iter().map(|driver| driver.name));
-        ui.say(&format!(
-            "opening {count} session(s) with {}",
-            names.join(" and ")
-        ));
-        opener.open_helper_tabs(&mut layout, log, &earlier, ui);
+    fn drivers(&self) -> Vec<&'static Driver> {
+        let mut drivers = Vec::from_iter(self.layout.terminals.iter().map(|tabs| tabs.driver));
+        drivers.dedup_by_key(|driver| driver.name);
+        drivers
     }
-    let mut progress = Progress::new(ui, slots.len());
-    opener.drive(&mut slots, &mut layout, &mut progress);
-    progress.finish();
-    let attach_commands = lead_to_the_neediest(&slots, &layout);
-    record_layout(&slots, settings);
-    Ok(Opened {
-        driver: drivers.first().copied().unwrap_or(driver),
-        attach_commands,
-        slots,
-        neighbours: layout.neighbours,
-        _workspace: workspace,
-        _interruptible: interruptible,
-    })
+
+    /// Starts the agents and follows them. `offers` are its sessions, with all that the shell has told.
+    pub fn finish(mut self, offers: &[Offer], ui: &Ui) -> Opened {
+        let (drivers, interruptible) = (self.drivers(), interrupt::catch());
+        for slot in &mut self.slots {
+            if let Some(offer) = offers.iter().find(|it| it.key() == slot.offer.key()) {
+                slot.offer = offer.clone();
+            }
+            if let Some(obstacle) = slot.offer.obstacle().filter(|_| slot.is_to_be_started()) {
+                slot.withdraw(Finding::new(State::Skipped, obstacle.to_string()));
+            }
+        }
+        let count = self.slots.iter().filter(|it| it.is_to_be_started()).count();
+        if count > 0 {
+            let names = Vec::from_iter(drivers.iter().map(|driver| driver.name)).join(" and ");
+            ui.say(&format!("opening {count} session(s) with {names}"));
+        }
+        let mut progress = Progress::new(ui, self.slots.len());
+        self.opener
+            .drive(&mut self.slots, &mut self.layout, &mut progress);
+        progress.finish();
+        record_layout(&self.slots, self.opener.settings);
+        Opened {
+            driver: drivers.first().copied().unwrap_or(self.driver),
+            attach_commands: lead_to_the_neediest(&self.slots, &self.layout),
+            slots: self.slots,
+            neighbours: self.layout.neighbours,
+            _workspace: self.workspace,
+            _interruptible: interruptible,
+        }
+    }
 }
 
 /// In each group of tabs, such as a tmux session; the neediest of all comes first.
@@ -201,8 +250,7 @@ fn lead_to_the_neediest(slots: &[Slot], layout: &Layout) -> Vec<String> {
     let mut groups = HashSet::new();
     let lead = |slot: &Slot| {
         let (at, tab) = (slot.terminal?, &slot.follower.as_ref()?.handle);
-        let group = tab.place.rsplit_once(':').map_or(&*tab.place, |it| it.0);
-        let is_first = groups.insert((at, group.to_owned()));
+        let is_first = groups.insert((at, tab.group().to_owned()));
         is_first.then(|| layout.terminals[at].terminal.lead_to(tab))?
     };
     slots.into_iter().filter_map(lead).collect()
@@ -325,7 +373,8 @@ impl Opener<'_> {
             launcher: launcher.into(),
             title: title.into(),
             program_folder: program.and_then(|path| Some(path.parent()?.to_owned())),
-            subject: None,
+            session: None,
+            is_spare: false,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Starts sessions in order, as fast as those before them become ready, and follows them all.
+//! Starts the tabs' shells together, and their agents as fast as those before become ready.
 
 use std::time::{Duration, Instant};
 
@@ -11,14 +11,17 @@ use super::slot::Slot;
 use crate::agent::{self, Baseline, Reading, login};
 use crate::discover::live;
 use crate::ledger::{Event, Store};
-use crate::model::{Moment, Origin, Run, Source};
+use crate::model::{Moment, Origin, Run, Session, Source};
 use crate::system::interrupt;
+use crate::system::machine::Machine;
 use crate::terminal::OutOfReach;
 use crate::ui::progress::Progress;
 use crate::verify::Phase;
 use crate::verify::report::{Finding, State};
 
-const POLL: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(15);
+/// Tabs are opened no further ahead of their agents, so that slow shells cannot swamp the machine.
+const MOST_WAITING: usize = 40;
 
 impl Opener<'_> {
     pub(super) fn drive(&self, slots: &mut [Slot], layout: &mut Layout, progress: &mut Progress) {
@@ -26,118 +29,127 @@ impl Opener<'_> {
         // A start is mostly computing, so more at once than this only slows each of them.
         let at_once =
             std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8));
-        open_shells(slots, layout);
-        let mut launched = Instant::now();
+        let (mut moved, mut next_poll) = (Instant::now(), Instant::now());
         while !interrupt::is_requested() {
-            let next = slots.iter().position(|slot| slot.is_queued);
-            let is_stalled = {
-                let progressed = slots
-                    .iter()
-                    .filter_map(|slot| Some(slot.follower.as_ref()?.progressed));
-                progressed.fold(launched, Instant::max).elapsed() > opening.patience
-            };
-            match next {
-                Some(next) if !opening.verify || is_stalled || may_start(slots, next, at_once) => {
-                    self.start(slots, next, layout);
-                    open_shells(slots, layout);
-                    launched = Instant::now();
-                }
-                None if !opening.verify
-                    || is_stalled
-                    || !slots.iter().any(|slot| slot.phase() < Phase::Parked) =>
-                {
-                    break;
-                }
-                _ => std::thread::sleep(POLL),
+            if self.open_next_tab(slots, layout) {
+                moved = Instant::now();
+            } else {
+                std::thread::sleep(next_poll.saturating_duration_since(Instant::now()));
             }
+            if Instant::now() < next_poll {
+                continue;
+            }
+            let machine = self.settings.machine();
             if opening.verify {
-                self.poll(slots, layout, |slot| slot.phase() != Phase::Done);
+                self.poll(slots, layout, &machine, |slot| slot.phase() != Phase::Done);
+            }
+            let followers = slots.iter().filter_map(|slot| slot.follower.as_ref());
+            let progressed = followers.map(|follower| follower.progressed);
+            let is_stalled = progressed.fold(moved, Instant::max).elapsed() > opening.patience;
+            let mut is_overdue = is_stalled;
+            for next in 0..slots.len() {
+                let Some(tab) = &slots[next].waiting else {
+                    continue;
+                };
+                let is_shell_up = || tab.attempt.receipt().is_some_and(|it| !it.is_starting_up());
+                if (is_overdue || may_start(slots, next, at_once)) && is_shell_up() {
+                    (moved, is_overdue) = (Instant::now(), false);
+                } else if opening.verify && (!is_stalled || is_shell_up()) {
+                    continue;
+                }
+                // One that is stuck goes on by itself, once the user has answered its shell.
+                self.give_turn(slots, next, &machine);
             }
             progress.update(slots.iter().map(Slot::line));
+            let is_settled = !opening.verify
+                || is_overdue
+                || slots.iter().all(|slot| slot.phase() >= Phase::Parked);
+            if is_settled && !slots.iter().any(Slot::is_to_be_started) {
+                break;
+            }
+            next_poll = Instant::now() + POLL;
         }
         // One that was ready may have exited while the rest came up.
         if opening.verify {
-            self.poll(slots, layout, |slot| slot.finding.state.is_good());
+            let is_due = |slot: &Slot| slot.finding.state.is_good() || slot.phase() < Phase::Parked;
+            self.poll(slots, layout, &self.settings.machine(), is_due);
         }
-        for slot in slots {
-            if let Some(follower) = slot
-                .follower
-                .as_ref()
-                .filter(|follower| follower.attempt.outcome().is_none())
-            {
-                match opening.verify && slot.finding.state.is_good() {
-                    true => self.record_open(slot, follower),
-                    false => follower.attempt.conclude(Outcome::Unverified),
-                }
-            }
-        }
+        self.conclude(slots);
     }
 
-    fn start(&self, slots: &mut [Slot], next: usize, layout: &mut Layout) {
-        let (earlier, [slot, ..]) = slots.split_at_mut(next) else {
-            return;
+    /// Returns whether there was one to open.
+    pub(super) fn open_next_tab(&self, slots: &mut [Slot], layout: &mut Layout) -> bool {
+        layout.open_shells(|key| (slots.iter()).any(|it| it.is_queued && it.offer.key() == *key));
+        let waiting = slots.iter().filter(|slot| slot.waiting.is_some()).count();
+        let next = slots.iter().position(|slot| slot.is_queued);
+        let Some(next) = next.filter(|_| waiting < MOST_WAITING) else {
+            return false;
+        };
+        if withdraw_if_logged_out(slots, next) {
+            return true;
+        }
+        let slot = &mut slots[next];
+        let session = &slot.offer;
+        let launcher = self.launchers.given(session.provider).unwrap_or_default();
+        let program = (self.settings.environment).find(agent::of(session).spec().program);
+        let ticket = Ticket {
+            session: Some(session.key()),
+            ..self.ticket("", &session.details.cwd, launcher, program)
         };
         slot.is_queued = false;
+        match layout.open(session.tab_title(), ticket) {
+            Ok(tab) => slot.waiting = Some(tab),
+            Err(error) => slot.finding = Finding::new(State::NotStarted, format!("{error:#}")),
+        }
+        true
+    }
+
+    fn give_turn(&self, slots: &mut [Slot], next: usize, machine: &Machine) {
+        if withdraw_if_logged_out(slots, next) {
+            return;
+        }
+        let is_first = !of_same_account(slots, next).any(Follower::has_asked_login);
+        let (slot, opening) = (&mut slots[next], &self.settings.opening);
         let session = &slot.offer;
-        let mut same_account = earlier
-            .iter()
-            .filter(|other| other.offer.account == session.account)
-            .filter_map(|other| other.follower.as_ref());
-        if same_account.clone().any(Follower::is_logged_out) {
-            slot.finding = Finding::new(
-                State::NotStarted,
-                "its account is not logged in: log in first",
-            );
-            return;
+        if !self.settings.filter.force_reopen && live::is_on_screen(session, machine) {
+            return slot.withdraw(Finding::new(State::AlreadyRunning, ""));
         }
-        if !self.settings.filter.force_reopen
-            && live::is_on_screen(session, &self.settings.machine())
-        {
-            slot.finding = Finding::new(State::AlreadyRunning, "");
-            return;
-        }
-        let (agent, given) = (agent::of(session), self.launchers.given(session.provider));
         let wanted = Wanted::new(session, self.settings, Some(Reading::Whole));
-        let is_first = !same_account.any(|follower| follower.has_asked_login());
         let subject = Subject {
             state_dir: self.settings.state_dir.clone(),
             baseline: Baseline {
                 time: Moment::now(),
                 was_held: wanted.is_held,
             },
-            asks_login: self.settings.opening.verify
+            asks_login: opening.verify
                 && is_first
-                && login::can_ask(agent, &session.account),
-            is_filtered: given.is_none(),
+                && login::can_ask(agent::of(session), &session.account),
+            is_filtered: self.launchers.given(session.provider).is_none(),
             wanted,
         };
-        let ticket = Ticket {
-            subject: Some(subject.clone()),
-            ..self.ticket(
-                "",
-                &session.details.cwd,
-                given.unwrap_or_default(),
-                self.launchers.program(agent.spec()),
-            )
+        let Some(tab) = slot.waiting.take() else {
+            return;
         };
-        match layout.open(session.tab_title(), &ticket) {
-            Ok((attempt, handle, terminal)) => {
-                slot.finding =
-                    Finding::new(State::Running, "opened, and not verified (PFR_VERIFY=0)");
-                slot.follower = Some(Follower::new(
-                    attempt,
-                    handle,
-                    subject,
-                    self.settings.opening.resume_dialog,
-                ));
-                slot.terminal = Some(terminal);
-            }
-            Err(error) => slot.finding = Finding::new(State::NotStarted, format!("{error:#}")),
+        if let Err(error) = tab.attempt.give_turn(&Ok(subject.clone())) {
+            slot.finding = Finding::new(State::NotStarted, format!("{error:#}"));
+            return;
         }
+        slot.finding = match opening.verify {
+            true => Finding::new(State::NotStarted, "pfr was interrupted"),
+            false => Finding::new(State::Running, "opened, and not verified (PFR_VERIFY=0)"),
+        };
+        let follower = Follower::new(tab.attempt, tab.handle, subject, opening.resume_dialog);
+        (slot.follower, slot.terminal) = (Some(follower), Some(tab.terminal));
     }
 
-    fn poll(&self, slots: &mut [Slot], layout: &Layout, is_due: impl Fn(&Slot) -> bool) {
-        let machine = self.settings.machine();
+    fn poll(
+        &self,
+        slots: &mut [Slot],
+        layout: &Layout,
+        machine: &Machine,
+        is_due: impl Fn(&Slot) -> bool,
+    ) {
+        let mut done = Vec::new();
         for slot in slots.iter_mut().filter(|slot| is_due(slot)) {
             let Some(follower) = &mut slot.follower else {
                 continue;
@@ -146,72 +158,89 @@ impl Opener<'_> {
             let terminal = slot
                 .terminal
                 .map(|at| layout.terminals[at].terminal.as_ref());
-            follower.poll(&slot.offer, terminal.unwrap_or(&OutOfReach), &machine);
+            follower.poll(&slot.offer, terminal.unwrap_or(&OutOfReach), machine);
             slot.finding = follower.finding.clone();
-            if let Some(follower) = slot
-                .follower
-                .as_ref()
-                .filter(|follower| follower.phase == Phase::Done && !was_done)
-                && (slot.finding.state.is_good() || slot.finding.state == State::Stopped)
-            {
-                self.record_open(slot, follower);
+            let has_run = slot.finding.state.is_good() || slot.finding.state == State::Stopped;
+            if follower.phase == Phase::Done && !was_done && has_run {
+                done.push(&*slot);
             }
         }
+        self.record_open(&done);
     }
 
-    /// From here on its tab's shell will say how it ends.
-    fn record_open(&self, slot: &Slot, follower: &Follower) {
-        let (session, now) = (&slot.offer, Moment::now());
-        let receipt = follower.attempt.receipt();
-        let run = Run {
-            origin: Some(Origin::Terminal),
-            account: Some(session.account.folder.to_string_lossy().into()),
-            selector: session
-                .account
-                .selector
-                .as_ref()
-                .map(|it| it.to_string_lossy().into()),
-            directory: Some(session.details.cwd.clone()),
-            tab: receipt.as_ref().and_then(|receipt| receipt.tab),
-            place: receipt.as_ref().map(|receipt| receipt.place.clone()),
-            launch: receipt.and_then(|receipt| receipt.launch),
-            size: Some(agent::of(session).refresh(&session.stored).size),
-            ..Run::open(Some(follower.launched()), now).reported_by(Source::Tab)
-        };
-        let events = [
-            Event::Boot(self.boot.clone()),
-            Event::Session(session.key(), run.into()),
-        ];
+    /// Tells each tab that has not heard yet what became of it.
+    fn conclude(&self, slots: &mut [Slot]) {
+        let mut verified = Vec::new();
+        for slot in slots {
+            if slot.waiting.is_some() {
+                slot.withdraw(slot.finding.clone());
+            }
+            let follower = slot.follower.as_ref();
+            match follower.filter(|follower| follower.attempt.outcome().is_none()) {
+                Some(_) if self.settings.opening.verify && slot.finding.state.is_good() => {
+                    verified.push(&*slot)
+                }
+                Some(follower) => follower.attempt.conclude(Outcome::Unverified),
+                None => {}
+            }
+        }
+        self.record_open(&verified);
+    }
+
+    /// From here on their tabs' shells will say how they end.
+    fn record_open(&self, slots: &[&Slot]) {
+        if slots.is_empty() {
+            return;
+        }
+        let followed = || (slots.iter()).filter_map(|it| Some((&it.offer, it.follower.as_ref()?)));
+        let runs = followed().map(|(session, follower)| {
+            Event::Session(session.key(), open_run(session, follower).into())
+        });
+        let events = Vec::from_iter([Event::Boot(self.boot.clone())].into_iter().chain(runs));
         // A ledger that cannot be written was reported when the evidence was saved.
-        let _ = Store::new(&self.settings.state_dir).apply(&events, now);
-        follower.attempt.conclude(Outcome::Verified);
+        let _ = Store::new(&self.settings.state_dir).apply(&events, Moment::now());
+        followed().for_each(|(_, follower)| follower.attempt.conclude(Outcome::Verified));
     }
 }
 
-fn open_shells(slots: &[Slot], layout: &mut Layout) {
-    layout.open_shells(|key| {
-        slots
-            .iter()
-            .any(|slot| slot.is_queued && slot.offer.key() == *key)
-    });
+fn open_run(session: &Session, follower: &Follower) -> Run {
+    let (account, receipt) = (&session.account, follower.attempt.receipt());
+    Run {
+        origin: Some(Origin::Terminal),
+        account: Some(account.folder.to_string_lossy().into()),
+        selector: (account.selector.as_ref()).map(|it| it.to_string_lossy().into()),
+        directory: Some(session.details.cwd.clone()),
+        tab: receipt.as_ref().and_then(|receipt| receipt.tab),
+        place: receipt.as_ref().map(|receipt| receipt.place.clone()),
+        launch: receipt.and_then(|receipt| receipt.launch),
+        size: Some(agent::of(session).refresh(&session.stored).size),
+        ..Run::open(Some(follower.launched()), Moment::now()).reported_by(Source::Tab)
+    }
+}
+
+/// Those that this run has started in the account of the session at `position`.
+fn of_same_account(slots: &[Slot], position: usize) -> impl Iterator<Item = &Follower> {
+    let account = &slots[position].offer.account;
+    let started = slots.iter().filter(|slot| slot.was_opened());
+    started
+        .filter(move |slot| slot.offer.account == *account)
+        .filter_map(|slot| slot.follower.as_ref())
+}
+
+fn withdraw_if_logged_out(slots: &mut [Slot], next: usize) -> bool {
+    let is_logged_out = of_same_account(slots, next).any(Follower::is_logged_out);
+    if is_logged_out {
+        let why = "its account is not logged in: log in first";
+        slots[next].withdraw(Finding::new(State::NotStarted, why));
+    }
+    is_logged_out
 }
 
 /// The first of an account starts alone, so that only one refreshes its login or starts its daemon.
 fn may_start(slots: &[Slot], next: usize, at_once: usize) -> bool {
-    let opened = || slots[..next].iter().filter(|slot| slot.was_opened());
-    let same_account: Vec<_> = opened()
-        .filter(|slot| slot.offer.account == slots[next].offer.account)
-        .collect();
-    let awaits_login = same_account
-        .iter()
-        .any(|slot| slot.follower.as_ref().is_some_and(Follower::awaits_login));
-    let is_leader_starting = same_account
-        .first()
-        .is_some_and(|slot| slot.phase() == Phase::Starting);
-    !awaits_login
-        && !is_leader_starting
-        && opened()
-            .filter(|slot| slot.phase() == Phase::Starting)
-            .count()
-            < at_once
+    let starting = (slots.iter()).filter(|it| it.was_opened() && it.phase() == Phase::Starting);
+    let furthest = of_same_account(slots, next).map(|follower| follower.phase);
+    starting.count() < at_once
+        && furthest.max() != Some(Phase::Starting)
+        && !of_same_account(slots, next).any(Follower::awaits_login)
 }

@@ -2,6 +2,7 @@
 
 use super::attempt::{Attempt, Outcome, Receipt, Stage, Subject, Ticket};
 use super::follow::Follower;
+use super::layout::OpenTab;
 use crate::cli::ResumeDialog;
 use crate::model::{End, Offer, Proof, Run};
 use crate::terminal::Handle;
@@ -12,7 +13,9 @@ use crate::verify::report::{Finding, State};
 pub struct Slot {
     pub offer: Offer,
     pub is_queued: bool,
-    /// The position of the terminal in which this run has opened its tab.
+    /// Its tab is open, and its agent has not had its turn.
+    pub waiting: Option<OpenTab>,
+    /// The position of the terminal in which this run has started it.
     pub terminal: Option<usize>,
     pub follower: Option<Follower>,
     pub finding: Finding,
@@ -28,15 +31,13 @@ impl Slot {
     ) -> Self {
         let key = offer.key();
         let unfinished = earlier.iter().find_map(|(attempt, ticket, receipt)| {
-            let is_under_way = matches!(receipt.stage, Stage::Entered | Stage::Started(_))
+            let is_under_way = ticket.session.as_ref() == Some(&key)
+                && matches!(
+                    receipt.stage,
+                    Stage::Entered | Stage::AwaitingTurn | Stage::Started(_)
+                )
                 && attempt.outcome() != Some(Outcome::Verified);
-            Some((
-                attempt,
-                ticket
-                    .subject
-                    .as_ref()
-                    .filter(|subject| is_under_way && subject.wanted.key == key)?,
-            ))
+            Some((attempt, is_under_way.then(|| attempt.subject())??))
         });
         let (mut is_queued, mut follower) = (false, None);
         let finding = match (run.end, unfinished, offer.obstacle()) {
@@ -47,7 +48,7 @@ impl Slot {
                 // mean another tab by now, so it is neither read nor typed into.
                 let subject = Subject {
                     asks_login: false,
-                    ..subject.clone()
+                    ..subject
                 };
                 follower = Some(Follower::new(
                     attempt.clone(),
@@ -69,10 +70,25 @@ impl Slot {
         Self {
             offer,
             is_queued,
+            waiting: None,
             terminal: None,
             follower,
             finding,
         }
+    }
+
+    pub fn is_to_be_started(&self) -> bool {
+        self.is_queued || self.waiting.is_some()
+    }
+
+    /// Its agent is not to be started after all.
+    pub fn withdraw(&mut self, finding: Finding) {
+        if let Some(tab) = self.waiting.take() {
+            let why = Some(finding.detail.as_str()).filter(|why| !why.is_empty());
+            // A tab that is not told gives up when pfr has gone.
+            let _ = (tab.attempt).give_turn(&Err(why.unwrap_or(finding.state.name()).into()));
+        }
+        (self.is_queued, self.finding) = (false, finding);
     }
 
     pub fn was_opened(&self) -> bool {
@@ -117,7 +133,7 @@ impl Slot {
 
     pub fn line(&self) -> Line<'_> {
         let stage = match self.phase() {
-            _ if self.is_queued => progress::Stage::Queued,
+            _ if self.is_to_be_started() => progress::Stage::Queued,
             Phase::Starting | Phase::Unsure => progress::Stage::Starting,
             Phase::Parked | Phase::Done => progress::Stage::Settled(&self.finding),
         };

@@ -43,6 +43,7 @@ pub enum Saved {
 }
 
 impl Plan {
+    /// A draft, which has not waited for the login shell.
     pub fn new(
         discovery: &Discovery,
         outcome: &Outcome,
@@ -135,14 +136,30 @@ impl Plan {
     ) -> Self {
         sessions.sort_by_key(|session| Reverse(session.stored.written));
         sessions.truncate(discovery.settings.filter.limit.unwrap_or(usize::MAX));
+        (sessions.iter()).for_each(|session| launchers.ask_about(session.provider));
         Self {
             summary,
-            sessions: launchers.offer(sessions),
-            maybe: launchers.preview(maybe),
+            sessions: launchers.draft(sessions),
+            maybe: launchers.draft(maybe),
             running: Vec::new(),
             is_guess: false,
             is_blind: discovery.is_blind,
         }
+    }
+
+    /// The draft with its commands, and the problems that the login shell shows.
+    pub fn complete(self, launchers: &Launchers) -> Self {
+        Self {
+            sessions: launchers.offer(self.sessions),
+            maybe: launchers.preview(self.maybe),
+            running: launchers.preview(self.running),
+            ..self
+        }
+    }
+
+    /// What `-y` opens, or finds open.
+    pub fn everything(&self) -> Vec<Offer> {
+        [&self.sessions[..], &self.running].concat()
     }
 
     /// The maybe sessions that the user may well have come for.

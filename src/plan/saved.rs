@@ -107,12 +107,18 @@ impl SavedPlan {
             session.is_running() && !settings.filter.force_reopen
         }));
         summary.skipped_running += running.len();
-        let mut plan = Plan {
-            running: launchers.preview(running),
+        let plan = Plan {
+            running: launchers.draft(running),
             ..Plan::of(summary, sessions, maybe, discovery, launchers)
         };
+        (plan, settled)
+    }
+
+    /// Warns where the user has added a flag to a command, which is never run.
+    pub fn note_unused_flags(&self, plan: &mut Plan) {
         for (offer, entry) in plan.sessions.iter_mut().flat_map(|offer| {
-            let entry = file
+            let entry = self
+                .0
                 .sessions
                 .iter()
                 .find(|entry| entry.session_id == *offer.id() && entry.is_comparable(offer))?;
@@ -133,7 +139,6 @@ impl SavedPlan {
                     .push(Problem::warning(what).fix("the command is always built afresh"));
             }
         }
-        (plan, settled)
     }
 }
 

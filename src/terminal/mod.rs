@@ -118,6 +118,11 @@ impl Handle {
         }
     }
 
+    /// What its place has before the tab's number.
+    pub fn group(&self) -> &str {
+        self.place.rsplit_once(':').map_or(&self.place, |it| it.0)
+    }
+
     /// An empty id must never reach a terminal, which would take it for the focused tab.
     fn known_id(&self) -> Option<&str> {
         Some(self.id.as_str()).filter(|id| !id.is_empty())

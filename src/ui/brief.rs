@@ -46,17 +46,22 @@ impl Layout<'_> {
     /// Numbered in the order given. Folders are headings if that fits `height`, and else a column.
     pub fn brief(&self, offers: &[&Offer], height: usize) -> String {
         let by_folder = self.numbered(offers, true);
-        match by_folder.lines().count() <= height {
+        match by_folder.lines().count() + self.problems_by_row(offers).lines().count() <= height {
             true => by_folder,
             false => self.numbered(offers, false),
         }
     }
 
+    /// To follow a numbered list.
+    pub fn problems_by_row(&self, offers: &[&Offer]) -> String {
+        let problems = self.problems(offers, |index, _| (index + 1).to_string());
+        let gap = if problems.is_empty() { "" } else { "\n" };
+        format!("{gap}{problems}")
+    }
+
     /// Where the sessions are about to be listed as they open.
-    pub fn headings(&self, offers: &[&Offer]) -> String {
-        let lines = self.losses(offers).into_iter();
-        let problems = self.problems(offers, |_, offer| text::excerpt(offer.label(), 30));
-        lines.chain(problems).map(|line| line + "\n").collect()
+    pub fn problems_by_name(&self, offers: &[&Offer]) -> String {
+        self.problems(offers, |_, offer| text::excerpt(offer.label(), 30))
     }
 
     pub fn losses(&self, offers: &[&Offer]) -> Vec<String> {
@@ -80,12 +85,7 @@ impl Layout<'_> {
     }
 
     fn numbered(&self, offers: &[&Offer], by_folder: bool) -> String {
-        let digits = offers.len().to_string().len() + 2;
-        let inner = Layout {
-            width: self.width.map(|width| width - digits - 2),
-            ..*self
-        };
-        let (mut lines, mut number) = (Vec::new(), 0);
+        let (mut lines, mut first) = (Vec::new(), 1);
         for section in sections(offers) {
             let by_folder =
                 by_folder && matches!(section[0].verdict(), Verdict::Lost | Verdict::Running);
@@ -93,21 +93,34 @@ impl Layout<'_> {
             lines.extend(self.heading(section));
             lines.extend(by_folder.then(String::new));
             let mut folder = None;
-            for (offer, row) in section.iter().zip(inner.rows(section, !by_folder)) {
+            let rows = self.numbered_rows(section, first, offers.len(), !by_folder);
+            first += section.len();
+            for (offer, row) in section.iter().zip(rows) {
                 if by_folder && folder.replace(&offer.details.cwd) != Some(&offer.details.cwd) {
                     let name = clip_start(&self.folder(offer), self.width.unwrap_or(usize::MAX));
                     lines.push(style(name).blue().to_string());
                 }
-                number += 1;
-                lines.push(format!("{number:digits$}  {row}"));
+                lines.push(row);
             }
         }
-        let problems = self.problems(offers, |index, _| (index + 1).to_string());
-        lines.extend((!problems.is_empty()).then(String::new));
-        lines
-            .into_iter()
-            .chain(problems)
-            .map(|line| line + "\n")
+        super::lines(lines)
+    }
+
+    /// `last` is the highest number in the list.
+    pub fn numbered_rows(
+        &self,
+        offers: &[&Offer],
+        first: usize,
+        last: usize,
+        with_folder: bool,
+    ) -> Vec<String> {
+        let digits = last.to_string().len() + 2;
+        let inner = Layout {
+            width: self.width.map(|width| width - digits - 2),
+            ..*self
+        };
+        let rows = (first..).zip(inner.rows(offers, with_folder));
+        rows.map(|(number, row)| format!("{number:digits$}  {row}"))
             .collect()
     }
 
@@ -238,7 +251,7 @@ impl Layout<'_> {
     }
 
     /// Each once, with the lost sessions that have it.
-    fn problems(&self, offers: &[&Offer], name: impl Fn(usize, &Offer) -> String) -> Vec<String> {
+    fn problems(&self, offers: &[&Offer], name: impl Fn(usize, &Offer) -> String) -> String {
         let mut all = indexmap::IndexMap::<_, Vec<_>>::new();
         for (index, offer) in offers
             .iter()
@@ -267,6 +280,6 @@ impl Layout<'_> {
                 format!("{}{}", if at == 0 { "" } else { "  " }, look.apply_to(line))
             })
         });
-        lines.collect()
+        super::lines(lines)
     }
 }

@@ -181,6 +181,10 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     }
 }
 
+pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
 /// Breaks at spaces, and within a word only if it is wider than a line.
 pub fn wrap(text: &str, width: Option<usize>) -> Vec<String> {
     let Some(width) = width else {

@@ -13,7 +13,7 @@ pub const STEADY: Duration = Duration::from_millis(400);
 /// With no sign by now, it is probably at a dialog, and stops holding up the others.
 pub const SILENCE: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
     /// It counts against the number that may start at once.
     Starting,

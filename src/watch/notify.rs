@@ -52,8 +52,9 @@ pub fn announce(
         return Ok(Announced::NothingNew);
     }
     if keys != *planned {
-        Plan::new(discovery, outcome, confidence, &Launchers::new(settings))
-            .save_as_last(settings)?;
+        let launchers = &Launchers::new(settings);
+        let draft = Plan::new(discovery, outcome, confidence, launchers);
+        draft.complete(launchers).save_as_last(settings)?;
         *planned = keys;
     }
     let latest = lost

@@ -11,7 +11,7 @@ use crate::cluster::Outcome;
 use crate::cluster::merge::{self, News};
 use crate::discover::{Discovery, Found};
 use crate::model::{Choice, History, How, Key, Moment, Reason, Run, Session};
-use crate::open;
+use crate::open::Opening;
 use crate::open::command::Launchers;
 use crate::system::{MACOS, child, process, text};
 use crate::ui::Ui;
@@ -133,14 +133,16 @@ impl Reviver {
                 settings.opening.terminal.unattended,
             ) = (false, true);
             let (launchers, ui) = (Launchers::new(&settings), Ui::quiet());
-            let opened = open::launch(
+            let offers = launchers.offer(sessions);
+            let opening = Opening::new(
                 &settings,
                 &launchers,
                 &ui,
                 driver,
                 discovery,
-                launchers.offer(sessions),
+                offers.clone(),
             );
+            let opened = opening.map(|opening| opening.finish(&offers, &ui));
             match opened.map(|opened| (opened.report(&settings), opened)) {
                 Ok((report, opened)) => {
                     journal.note(match opened.conclude(&report, &settings, &ui, "pfr") {
@@ -226,8 +228,9 @@ fn is_shutting_down(settings: &Settings) -> bool {
 
 fn give_up(discovery: &Discovery, session: &Session, journal: &Journal) {
     let message = format!(
-        "gave up on {}: it died {MOST_DEATHS} times in ten minutes",
-        session.key()
+        "gave up on {} in {}: it died {MOST_DEATHS} times in ten minutes",
+        session.key(),
+        text::short_path(Path::new(&session.details.cwd), &discovery.settings.home)
     );
     journal.note(&message);
     let told = notify::send(

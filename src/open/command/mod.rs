@@ -18,7 +18,7 @@ use super::fresh;
 use super::shell::{Answers, Shell};
 use crate::agent::{self, AGENTS, Reading, Spec, accounts};
 use crate::cli::Settings;
-use crate::model::{Offer, Problem, Reason, Session, Severity};
+use crate::model::{Offer, Problem, Reason, Session, Severity, Verdict};
 use crate::system::environment::Environment;
 use crate::system::{repository, text};
 
@@ -61,6 +61,10 @@ impl<'a> Launchers<'a> {
                 .err()
                 .map(|error| self.answers.set(Err(error.to_string())));
         });
+    }
+
+    pub fn is_asking(&self) -> bool {
+        self.started.is_completed() && self.answers.get().is_none()
     }
 
     /// Waits for the shell, if it was asked.
@@ -121,8 +125,20 @@ impl<'a> Launchers<'a> {
             .or_else(file)
     }
 
+    /// All that can be told of these sessions at once: no command, and no problem that needs the shell.
+    pub fn draft(&self, sessions: Vec<Session>) -> Vec<Offer> {
+        let draft = |session: Session| Offer {
+            command: String::new(),
+            is_bypass: Wanted::new(&session, self.settings, None).bypass,
+            problems: own_problems(&session, &self.settings.home),
+            session,
+        };
+        sessions.into_iter().map(draft).collect()
+    }
+
     /// Gives each session its command and its problems, having asked the login shell.
-    pub fn offer(&self, sessions: Vec<Session>) -> Vec<Offer> {
+    pub fn offer(&self, sessions: impl IntoIterator<Item = impl Into<Session>>) -> Vec<Offer> {
+        let sessions = Vec::from_iter(sessions.into_iter().map(Into::into));
         sessions
             .iter()
             .for_each(|session| self.ask_about(session.provider));
@@ -130,8 +146,8 @@ impl<'a> Launchers<'a> {
     }
 
     /// The same for sessions that are only to be listed: the shell's answer is used if there is one.
-    pub fn preview(&self, sessions: Vec<Session>) -> Vec<Offer> {
-        self.offers(sessions, None)
+    pub fn preview(&self, sessions: impl IntoIterator<Item = impl Into<Session>>) -> Vec<Offer> {
+        self.offers(sessions.into_iter().map(Into::into).collect(), None)
     }
 
     /// The command in full, for the user to run; or why there is none.
@@ -174,9 +190,10 @@ impl<'a> Launchers<'a> {
         let offer = |session: Session| {
             let wanted = Wanted::new(&session, self.settings, reading);
             let settled = self.settle(&wanted, &environment);
-            let mut problems = session.details.problems.clone();
-            problems.extend(obstacle(&session, home));
-            problems.extend(reading.and_then(|_| other_branch(&session)));
+            let mut problems = own_problems(&session, home);
+            if reading.is_some() || session.verdict() == Verdict::Lost {
+                problems.extend(other_branch(&session));
+            }
             if self.settings.opening.continue_prompt.is_some()
                 && session.details.interrupted
                 && !wanted.has_prompt
@@ -290,6 +307,11 @@ fn ask(shell: &Shell, environment: &Environment) -> Result<Answers, String> {
         .map_err(|error| format!("{error:#}"))
 }
 
+fn own_problems(session: &Session, home: &Path) -> Vec<Problem> {
+    let own = session.details.problems.iter().cloned();
+    own.chain(obstacle(session, home)).collect()
+}
+
 fn obstacle(session: &Session, home: &Path) -> Option<Problem> {
     let cwd = Path::new(&session.details.cwd);
     let elsewhere = format!(
@@ -322,10 +344,8 @@ fn obstacle(session: &Session, home: &Path) -> Option<Problem> {
 fn other_branch(session: &Session) -> Option<Problem> {
     let before = Some(&session.details.branch).filter(|branch| !branch.is_empty())?;
     let now = repository::branch(Path::new(&session.details.cwd)).filter(|now| now != before)?;
-    Some(Problem::warning(format!(
-        "its checkout is now on {}",
-        text::one_line(&now)
-    )))
+    let what = format!("its checkout is now on {}", text::one_line(&now));
+    Some(Problem::warning(what))
 }
 
 #[cfg(test)]

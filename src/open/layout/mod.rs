@@ -46,6 +46,20 @@ struct PlannedTab {
     opened: Vec<Option<Handle>>,
 }
 
+pub struct OpenTab {
+    pub attempt: Attempt,
+    pub handle: Handle,
+    /// The position of its terminal.
+    pub terminal: usize,
+}
+
+impl PlannedTab {
+    /// Its panes are worth having even with nothing but a shell in them.
+    fn is_part_of_a_layout(&self) -> bool {
+        self.layout.number.is_some() || self.steps.len() > 1
+    }
+}
+
 impl<'a> Layout<'a> {
     /// Opens nothing yet. `usual` takes the sessions that have no terminal of their own.
     pub fn plan(
@@ -174,13 +188,14 @@ impl<'a> Layout<'a> {
         stray.map(|tab| tab.terminal)
     }
 
-    /// Opens the next session's pane. Also gives the position of its terminal.
-    pub fn open(&mut self, title: &str, ticket: &Ticket) -> Result<(Attempt, Handle, usize)> {
-        let terminal = self
-            .queue
-            .front()
-            .context("no tab was planned for it")?
-            .terminal;
+    /// Opens the next session's pane.
+    pub fn open(&mut self, title: &str, ticket: Ticket) -> Result<OpenTab> {
+        let tab = self.queue.front().context("no tab was planned for it")?;
+        let terminal = tab.terminal;
+        let ticket = &Ticket {
+            is_spare: tab.idle.is_none() && !tab.is_part_of_a_layout(),
+            ..ticket
+        };
         let directory = Path::new(&ticket.directory);
         let mut opened = None;
         self.step(|tabs, positions| {
@@ -193,7 +208,11 @@ impl<'a> Layout<'a> {
             Some(handle.clone())
         });
         let (attempt, handle) = opened.context("no pane was planned for it")??;
-        Ok((attempt, handle, terminal))
+        Ok(OpenTab {
+            attempt,
+            handle,
+            terminal,
+        })
     }
 
     /// Gives each pane a shell, up to the next whose session is still to be opened.
@@ -207,7 +226,7 @@ impl<'a> Layout<'a> {
                 return;
             }
             let (pane, shell) = (pane.clone(), self.shell.clone());
-            let is_wanted = tab.layout.number.is_some() || tab.steps.len() > 1;
+            let is_wanted = tab.is_part_of_a_layout();
             let directory = Path::new(&pane.directory);
             let title = directory.file_name().unwrap_or_default().to_string_lossy();
             let handle = self.step(|tabs, positions| {

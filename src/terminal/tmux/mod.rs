@@ -173,7 +173,7 @@ impl Tmux {
             &folder,
         ];
         let first = self.create(&verb, name, tab)?;
-        self.made.push(session_of(&first).into());
+        self.made.push(first.group().into());
         Ok(first)
     }
 
@@ -273,7 +273,7 @@ impl Terminal for Tmux {
             }
             self.ask(&["select-pane", "-t", pane]).ok();
         }
-        if layout.is_active && self.made.iter().any(|made| made == session_of(active)) {
+        if layout.is_active && self.made.iter().any(|made| made == active.group()) {
             self.ask(&["select-window", "-t", pane]).ok();
         }
     }
@@ -301,7 +301,7 @@ impl Terminal for Tmux {
     }
 
     fn lead_to(&self, tab: &Handle) -> Option<String> {
-        let (pane, session) = (tab.known_id()?, session_of(tab));
+        let (pane, session) = (tab.known_id()?, tab.group());
         // Someone who is attached keeps their view.
         if self
             .show(pane, "#{session_attached}")
@@ -327,10 +327,6 @@ impl Terminal for Tmux {
     fn checks(&self) -> Vec<Check> {
         vec![self.program.check("tmux", "-V")]
     }
-}
-
-fn session_of(pane: &Handle) -> &str {
-    pane.place.rsplit_once(':').unwrap_or_default().0
 }
 
 /// A final `;` would end the tmux command, even after `--`.

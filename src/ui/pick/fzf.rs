@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::{Answer, Menu, Picked, question, searched};
 use crate::model::Offer;
 use crate::system::environment::Environment;
-use crate::system::{files, text};
+use crate::system::{files, interrupt, text};
 use crate::ui::reason;
 
 /// fzf's status for a wrong option or a missing terminal.
@@ -27,15 +27,27 @@ const OPTIONS: &[&str] = &[
     "--delimiter=\t",
     "--with-nth=2",
     "--marker=✓",
-    "--preview=cat {1}",
+    "--preview=cat {1}; while [ -e asking ]; do sleep 0.1; done; cat {1}.more",
     "--preview-window=down,6,wrap",
     "--bind=ctrl-a:select-all,ctrl-d:deselect-all,double-click:toggle",
     "--bind=enter:execute-silent(echo {1} $FZF_SELECT_COUNT >cursor; printf %s {q} >query; cat {+f} >ticked)+toggle-all+accept",
 ];
 
-/// The outer `None` means that this fzf cannot do it.
-pub fn pick(environment: &Environment, menu: &Menu) -> Result<Option<Option<Picked>>> {
+pub enum Outcome {
+    Picked(Picked),
+    Left,
+    /// This fzf cannot do it.
+    Unable,
+}
+
+pub fn pick(
+    environment: &Environment,
+    menu: &Menu,
+    complete: &dyn Fn() -> Vec<Offer>,
+) -> Result<Outcome> {
     let offers = menu.offers;
+    // A closed terminal ends fzf, and must leave pfr the time to delete the previews.
+    let _catching = interrupt::catch();
     // The preview is a file for each session, so that no transcript text enters a command.
     let folder = files::private_temporary_folder(environment)?;
     let file = |name: &str| folder.path().join(name);
@@ -47,7 +59,8 @@ pub fn pick(environment: &Environment, menu: &Menu) -> Result<Option<Option<Pick
         input += &format!("{index}\t{row} {}\t{}\n", searched(offer), offer.id());
     }
     fs::write(file("list"), input)?;
-    let run = |options: &[String]| {
+    fs::write(file("asking"), "")?;
+    let start = |options: &[String]| {
         (environment.command("fzf").current_dir(&folder))
             .env("SHELL", "/bin/sh")
             // Options such as --tac and --height would change what is ticked and shown.
@@ -56,16 +69,21 @@ pub fn pick(environment: &Environment, menu: &Menu) -> Result<Option<Option<Pick
             .args(OPTIONS)
             .args(options)
             .stdin(fs::File::open(file("list"))?)
-            .stderr(Stdio::inherit())
-            .output()
+            .stdout(Stdio::piped())
+            .spawn()
             .context("could not run fzf")
     };
-    let output = run(&[
+    let fzf = start(&[
         format!("--header={}", menu.header.join("\n")),
         format!("--bind=load:{}first", "select+down+".repeat(menu.ticked)),
     ])?;
+    for (index, offer) in complete().iter().enumerate() {
+        fs::write(file(&format!("{index}.more")), rest_of_preview(offer)).ok();
+    }
+    fs::remove_file(file("asking")).ok();
+    let output = fzf.wait_with_output()?;
     if output.status.code() == Some(FAILED) {
-        return Ok(None);
+        return Ok(Outcome::Unable);
     }
     let read = |name| fs::read_to_string(file(name)).unwrap_or_default();
     let positions = |lines: &str| {
@@ -83,7 +101,7 @@ pub fn pick(environment: &Environment, menu: &Menu) -> Result<Option<Option<Pick
         .flat_map(str::parse)
         .collect();
     let Some(&cursor) = numbers.first().filter(|_| output.status.success()) else {
-        return Ok(Some(None));
+        return Ok(Outcome::Left);
     };
     let has_none = match numbers.get(1) {
         Some(&count) => count == 0,
@@ -94,7 +112,7 @@ pub fn pick(environment: &Environment, menu: &Menu) -> Result<Option<Option<Pick
                 text::excerpt(offers[cursor].label(), 60)
             ))?;
             if !matches!(asked, Answer::All) {
-                return Ok(Some(None));
+                return Ok(Outcome::Left);
             }
             false
         }
@@ -105,27 +123,33 @@ pub fn pick(environment: &Environment, menu: &Menu) -> Result<Option<Option<Pick
     // On a slow link, Enter is taken before the list has caught up with the keys typed ahead of it.
     let query = read("query");
     if !query.is_empty() {
-        let shown = run(&[format!("--filter={query}")])?.stdout;
+        let shown = start(&[format!("--filter={query}")])?
+            .wait_with_output()?
+            .stdout;
         let shown = positions(&String::from_utf8_lossy(&shown));
         chosen.retain(|at| shown.contains(at));
     }
-    Ok(Some(Some(Picked { chosen, ticked })))
+    Ok(Outcome::Picked(Picked { chosen, ticked }))
 }
 
 fn preview(session: &Offer) -> String {
     let details = &session.details;
-    let problems: Vec<_> = session.problems.iter().map(ToString::to_string).collect();
-    let problems = problems.iter().map(|problem| ("problem", problem.as_str()));
     let evidence = reason::evidence(session).join("; ");
-    let parts = [
+    labelled(vec![
         ("you", details.preview.as_str()),
         (session.provider, &details.last_reply),
         (session.verdict().into(), &evidence),
-    ];
-    let parts = parts
-        .into_iter()
-        .chain(problems)
-        .chain([("runs", session.command.as_str())]);
+    ])
+}
+
+/// What takes the login shell to tell.
+fn rest_of_preview(offer: &Offer) -> String {
+    let problems = Vec::from_iter(offer.problems.iter().map(ToString::to_string));
+    let problems = problems.iter().map(|problem| ("problem", problem.as_str()));
+    labelled(problems.chain([("runs", offer.command.as_str())]).collect())
+}
+
+fn labelled(parts: Vec<(&str, &str)>) -> String {
     let line = |(label, part): (&str, &str)| {
         format!(
             "{} {}\n",
@@ -134,6 +158,7 @@ fn preview(session: &Offer) -> String {
         )
     };
     parts
+        .into_iter()
         .filter(|(_, part)| !part.is_empty())
         .map(line)
         .collect()

@@ -41,11 +41,13 @@ struct Menu<'a> {
     width: usize,
 }
 
-pub fn ask(count: usize) -> Result<Answer> {
-    match count {
-        1 => question("Open it? [y/N/pick]"),
-        _ => question(&format!("Open all {count}? [y/N/pick]")),
-    }
+/// Of `count` sessions, `can_open` have no obstacle.
+pub fn ask(can_open: usize, count: usize) -> Result<Answer> {
+    question(&match count {
+        _ if can_open < count => format!("Open {can_open} of the {count}? [y/N/pick]"),
+        1 => "Open it? [y/N/pick]".into(),
+        _ => format!("Open all {count}? [y/N/pick]"),
+    })
 }
 
 fn question(text: &str) -> Result<Answer> {
@@ -63,11 +65,13 @@ fn question(text: &str) -> Result<Answer> {
     }
 }
 
-/// `None` if the user backed out. The lost come first, and start out ticked.
+/// `None` if the user backed out. The lost come first, and start out ticked. `offers` may be drafts:
+/// `complete` is waited for only once they are on the screen.
 pub fn pick(
     environment: &Environment,
     layout: &Layout,
     offers: &[&Offer],
+    complete: &dyn Fn() -> Vec<Offer>,
 ) -> Result<Option<Picked>> {
     // Both pickers draw on the terminal itself, and put marks before each line.
     let width = usize::from(Term::stderr().size().1);
@@ -85,10 +89,12 @@ pub fn pick(
         ticked: lost.count(),
         width,
     };
-    if environment.find("fzf").is_some()
-        && let Some(picked) = fzf::pick(environment, &menu)?
-    {
-        return Ok(picked);
+    if environment.find("fzf").is_some() {
+        match fzf::pick(environment, &menu, complete)? {
+            fzf::Outcome::Picked(picked) => return Ok(Some(picked)),
+            fzf::Outcome::Left => return Ok(None),
+            fzf::Outcome::Unable => {}
+        }
     }
     need_terminal()?;
     Ok(built_in::pick(&menu)?)

@@ -1,68 +1,75 @@
 //! `pfr list`.
 
+mod printer;
+
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use console::{Term, style};
 
-use super::{Context, Exit, last_list};
+use self::printer::Printer;
+use super::{Context, Exit};
 use crate::cluster::{self, Outcome};
 use crate::discover::Discovery;
 use crate::model::{Session, TMUX, Verdict};
 use crate::open::layout::record::{self, Clue};
 use crate::system::text;
-use crate::ui::{self, brief};
+use crate::ui;
 
 pub fn run(context: &Context, all: bool) -> Result<Exit> {
-    let discovery = context.discover();
+    // Freeing a long history takes longer than showing its first page.
+    let discovery = ManuallyDrop::new(context.discover());
     let outcome = cluster::judge(&discovery.evidence());
-    let mut sessions = discovery.judged(&outcome, |_, judged| {
-        all || judged.reason.verdict() != Verdict::Closed
-    });
-    if all {
-        sessions.extend(discovery.others(|_| true));
-    }
-    sessions.retain(|session| discovery.wants(session));
-    sessions.sort_by_key(|session| (session.verdict(), std::cmp::Reverse(session.stored.written)));
-    sessions.truncate(context.settings.filter.limit.unwrap_or(usize::MAX));
-    find_their_windows(&mut sessions, &discovery, &outcome);
+    let mut pages = all.then(|| discovery.pages(&outcome));
+    let mut first = match &mut pages {
+        Some(pages) => pages.next().unwrap_or_default(),
+        None => current(&discovery, &outcome),
+    };
+    let limit = context.settings.filter.limit.unwrap_or(usize::MAX);
+    first.truncate(limit);
+    let mut room = limit - first.len();
+    let is_whole = room == 0 || pages.as_ref().is_none_or(|pages| pages.len() == 0);
+    find_their_windows(&mut first, &discovery, &outcome);
     // Only JSON shows the commands, and only a lost session's is worth waiting for the shell.
-    let lost = sessions
+    let lost = first
         .iter()
         .filter(|session| context.flags.json && session.verdict() == Verdict::Lost);
     lost.for_each(|session| context.launchers.ask_about(session.provider));
-    let offers = context.launchers.preview(sessions);
+    let first = context.launchers.preview(first);
     context.warn_of_a_silent_shell();
+    let rest = std::iter::from_fn(|| {
+        let mut page = pages.as_mut().filter(|_| room > 0)?.next()?;
+        page.truncate(room);
+        room -= page.len();
+        Some(page)
+    });
     if context.flags.json {
-        return super::print_json(&offers);
+        let rest = rest.flat_map(|page| context.launchers.preview(page));
+        return super::print_json(&Vec::from_iter(first.into_iter().chain(rest)));
     }
-    if offers.is_empty() {
+
+    let mut printer = Printer::new(context, is_whole);
+    let rest = rest.map(|page| context.launchers.draft(page));
+    let mut pages = [first].into_iter().chain(rest);
+    pages.try_for_each(|page| printer.print(&page)).ok();
+    if !printer.finish() {
         context.ui.say(match all {
             true => "No session was found.",
             false => "No session is running or lost; pfr list --all shows the closed ones.",
         });
-        return Ok(Exit::Done);
     }
-    let (layout, mut rows) = (context.layout(&Term::stdout()), Vec::from_iter(&offers));
-    if context.ui.is_brief {
-        rows = brief::order(rows);
-        ui::print(&layout.brief(&rows, ui::height()));
-    } else {
-        let mut first = 1;
-        for group in rows.chunk_by(|a, b| a.verdict() == b.verdict()) {
-            let heading = format!("{} ({})", <&str>::from(group[0].verdict()), group.len());
-            let entries = layout.entries(group, first, |offer| offer.id().as_str());
-            ui::print(&format!(
-                "{}\n{entries}\n",
-                style(heading).bold().underlined()
-            ));
-            first += group.len();
-        }
-    }
-    last_list::save(&rows, context.settings);
     Ok(Exit::Done)
+}
+
+fn current(discovery: &Discovery, outcome: &Outcome) -> Vec<Session> {
+    let mut sessions = discovery.judged(outcome, |_, judged| {
+        judged.reason.verdict() != Verdict::Closed
+    });
+    sessions.retain(|session| discovery.wants(session));
+    sessions.sort_by_key(Session::verdict);
+    sessions
 }
 
 /// Only tmux is asked: it is quick, and only there does a window have a name to go by.

@@ -1,0 +1,104 @@
+//! Prints a list page by page.
+
+use std::io::{self, Write};
+
+use console::{Term, style};
+
+use crate::cli::Settings;
+use crate::command::Context;
+use crate::command::last_list::LastList;
+use crate::model::{Offer, Verdict};
+use crate::ui::{self, Layout, brief};
+
+pub struct Printer<'a> {
+    settings: &'a Settings,
+    layout: Layout<'a>,
+    is_brief: bool,
+    /// It has one page, so the closed sessions can be counted beforehand.
+    is_whole: bool,
+    has_closed_heading: bool,
+    count: usize,
+    rows: LastList,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(context: &Context<'a>, is_whole: bool) -> Self {
+        Self {
+            settings: context.settings,
+            layout: context.layout(&Term::stdout()),
+            is_brief: context.ui.is_brief,
+            is_whole,
+            has_closed_heading: false,
+            count: 0,
+            rows: LastList::new(context.settings),
+        }
+    }
+
+    /// Fails once the reader has gone, as `head` does.
+    pub fn print(&mut self, page: &[Offer]) -> io::Result<()> {
+        let (current, closed) =
+            page.split_at(page.partition_point(|it| it.verdict() != Verdict::Closed));
+        let (mut current, closed) = (Vec::from_iter(current), Vec::from_iter(closed));
+        let (mut text, is_first) = (String::new(), self.count == 0);
+        if self.is_brief {
+            current = brief::order(current);
+            text += &self
+                .layout
+                .brief(&current, ui::height().saturating_sub(closed.len()));
+            text += &self.layout.problems_by_row(&current);
+            self.number(&current);
+        } else {
+            for group in current.chunk_by(|a, b| a.verdict() == b.verdict()) {
+                text += &self.heading(group, true);
+                text += &self.entries(group);
+            }
+        }
+        if !closed.is_empty() {
+            if !std::mem::replace(&mut self.has_closed_heading, true) {
+                text += &self.heading(&closed, self.is_whole);
+            }
+            text += &self.entries(&closed);
+        }
+        // The user may never wait for the end of a long list.
+        if is_first && !self.is_whole {
+            self.finish();
+        }
+        io::stdout().write_all(text.as_bytes())
+    }
+
+    /// Returns whether there was any row.
+    pub fn finish(&self) -> bool {
+        (self.count > 0)
+            .then(|| self.rows.save(self.settings))
+            .is_some()
+    }
+
+    fn heading(&self, group: &[&Offer], is_counted: bool) -> String {
+        let gap = if self.count > 0 { "\n" } else { "" };
+        let count = is_counted
+            .then(|| format!(" ({})", group.len()))
+            .unwrap_or_default();
+        let heading = match self.is_brief {
+            true => style(format!("Closed{count}")),
+            false => style(format!("{}{count}", <&str>::from(group[0].verdict()))).underlined(),
+        };
+        format!("{gap}{}\n", heading.bold())
+    }
+
+    fn entries(&mut self, group: &[&Offer]) -> String {
+        let first = self.number(group);
+        match self.is_brief {
+            true => ui::lines(self.layout.numbered_rows(group, first, self.count, true)),
+            false => self
+                .layout
+                .entries(group, first, |offer| offer.id().as_str()),
+        }
+    }
+
+    /// Gives the first of their numbers.
+    fn number(&mut self, rows: &[&Offer]) -> usize {
+        self.rows.extend(rows);
+        self.count += rows.len();
+        self.count + 1 - rows.len()
+    }
+}
