@@ -18,7 +18,7 @@ use crate::system::files;
 #[derive(Default)]
 pub struct Listing {
     pub sessions: Vec<Stored>,
-    /// What exists and could not be read.
+    /// What exists and could not be read; and as `NotFound`, links that lead nowhere.
     pub unreadable: Vec<(PathBuf, io::Error)>,
 }
 
@@ -100,9 +100,10 @@ impl Listing {
                     error.into_io_error(),
                 ),
             };
-            // Nothing is behind a link that loops or leads nowhere.
-            let is_dead_link = path.is_symlink() && !path.exists();
-            let error = error.filter(|it| it.kind() != ErrorKind::NotFound && !is_dead_link);
+            let error = match path.is_symlink() && !path.exists() {
+                true => Some(ErrorKind::NotFound.into()),
+                false => error.filter(|it| it.kind() != ErrorKind::NotFound),
+            };
             self.unreadable.extend(error.map(|error| (path, error)));
         }
     }

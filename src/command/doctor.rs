@@ -51,6 +51,10 @@ pub fn run(context: &Context) -> Result<Exit> {
             "check that file or folder, and its permissions",
         )
     }));
+    checks.extend(settings.home.to_str().is_none().then(|| {
+        let why = "the home folder's path is not UTF-8, so no session can be opened";
+        Check::fail("home", why, "rename it")
+    }));
     checks.extend(terminal(settings));
     checks.push(commands(&agents, launchers, &discovery, &lost));
     let accounts = discovery
@@ -294,7 +298,7 @@ fn lost_sessions(lost: &[Offer]) -> Vec<Check> {
             let fix = problem
                 .fix
                 .as_deref()
-                .unwrap_or("nothing; see pfr --dry-run");
+                .unwrap_or("look it over before you open it");
             Check::warn(
                 "preflight",
                 format!("{}: {}", offer.key(), problem.what),

@@ -96,7 +96,9 @@ pub fn head_start<'a>(
 /// Waits for the login shell.
 pub fn complete(context: &Context, draft: Plan, saved: Option<&SavedPlan>) -> Plan {
     let mut plan = draft.complete(&context.launchers);
-    context.warn_of_a_silent_shell();
+    if !plan.sessions.is_empty() {
+        context.warn_of_a_silent_shell();
+    }
     saved.inspect(|saved| saved.note_unused_flags(&mut plan));
     plan
 }

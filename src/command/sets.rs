@@ -173,7 +173,6 @@ fn as_saved(mut session: Session, member: &Member, set: &Set) -> Session {
         }),
         lost_at: None,
         opened_at: Some(set.saved_at),
-        tab: None,
         was_idle: session.last_active() > set.saved_at,
         launch: member.launch.clone(),
         place: member.place.clone(),

@@ -375,9 +375,6 @@ impl Gatherer<'_> {
                 run = live::with_launch(run, survey.agent, self.machine, self.settings)
                     .reported_by(self.observer.source());
             }
-            (End::Over { by, .. }, Some(used)) if (run.last_alive..=by).contains(&used) => {
-                run.last_alive = used
-            }
             // Opened before this machine booted and used since: its files are synced from another.
             (End::Over { how: How::Died, .. }, Some(used))
                 if run.process.is_none()
@@ -385,6 +382,9 @@ impl Gatherer<'_> {
                     && (boot.time..=*now).contains(&used) =>
             {
                 run.elsewhere = Some(Elsewhere::OtherMachine)
+            }
+            (End::Over { by, .. }, Some(used)) if (run.last_alive..=by).contains(&used) => {
+                run.last_alive = used
             }
             _ => {}
         }

@@ -9,7 +9,8 @@ mod read;
 mod survey;
 mod window;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -166,7 +167,7 @@ impl<'a> Begun<'a> {
         };
         let mut warnings = Vec::from_iter(loaded.warning.into_iter().chain(unread_set));
         warnings.extend(asked_for().flat_map(Survey::warnings));
-        let absent = absent_accounts(settings, &loaded.ledger, &recent);
+        let absent = absent_accounts(settings, &loaded.ledger, &surveys, &recent);
         let is_partial =
             loaded.is_partial || !absent.is_empty() || asked_for().any(Survey::is_partial);
         warnings.extend(absent);
@@ -353,8 +354,13 @@ fn account_events(surveys: &[Survey], recent: &[Recent]) -> Vec<Event> {
     surveys.iter().filter_map(event).collect()
 }
 
-/// A warning for each account folder that has gone, with a session that may still be missed.
-fn absent_accounts(settings: &Settings, ledger: &Ledger, recent: &[Recent]) -> Vec<String> {
+/// A warning for each account that has gone, whole or in part, with a session that may still be missed.
+fn absent_accounts(
+    settings: &Settings,
+    ledger: &Ledger,
+    surveys: &[Survey],
+    recent: &[Recent],
+) -> Vec<String> {
     let latest_work = recent
         .iter()
         .filter(|one| one.counts)
@@ -365,19 +371,28 @@ fn absent_accounts(settings: &Settings, ledger: &Ledger, recent: &[Recent]) -> V
             && (run.how().is_none_or(|how| how != How::Quit) && run.choice.is_none())
             && latest_work < Some(run.until() + DAY)
     };
-    let folders = ledger
-        .latest_runs()
-        .filter(is_pending)
-        .filter_map(|(_, run)| run.account.as_deref());
-    let mut folders: Vec<_> = folders.collect::<HashSet<_>>().into_iter().collect();
-    folders.retain(|folder| std::fs::symlink_metadata(folder).is_err());
-    folders.sort_unstable();
-    folders
-        .iter()
-        .map(|folder| {
-            format!("could not check {folder}: it is gone; if its disk is not mounted, mount it")
-        })
-        .collect()
+    let warning = |(key, run): (&Key, &Run)| {
+        // A path that is not UTF-8 was not stored as it is.
+        let folder =
+            (run.account.as_deref()).filter(|it| !it.contains(char::REPLACEMENT_CHARACTER))?;
+        let had_transcript = run.size.or(run.exit_offset).is_some();
+        let lacks_it = |survey: &Survey| {
+            survey.account.folder == Path::new(folder)
+                && survey.may_lack_a_disk()
+                && !recent.iter().any(|one| one.found.stored.id == key.id)
+                && !survey.sessions.iter().any(|stored| stored.id == key.id)
+        };
+        let what = match std::fs::symlink_metadata(folder) {
+            Err(_) => "it is gone",
+            Ok(_) if had_transcript && surveys.iter().any(lacks_it) => "sessions are gone from it",
+            Ok(_) => return None,
+        };
+        Some(format!(
+            "could not check {folder}: {what}; if its disk is not mounted, mount it"
+        ))
+    };
+    let warnings = ledger.latest_runs().filter(is_pending).filter_map(warning);
+    Vec::from_iter(BTreeSet::from_iter(warnings))
 }
 
 impl Observer {

@@ -105,7 +105,6 @@ impl Found {
             selector: run.and_then(|run| run.selector.clone()),
             was_idle,
             opened_at: run.and_then(|run| run.started),
-            tab: run.and_then(|run| run.tab),
             around: None,
             place: run.and_then(|run| run.place.clone()),
             moved: false,

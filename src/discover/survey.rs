@@ -23,6 +23,7 @@ pub struct Survey {
     /// `sessions` are only a chosen few.
     pub is_confined: bool,
     unreadable: Vec<(PathBuf, io::Error)>,
+    has_dead_link: bool,
 }
 
 pub fn accounts_of(agent: &dyn Agent, settings: &Settings, ledger: &Ledger) -> Vec<Account> {
@@ -65,6 +66,7 @@ impl Survey {
             sessions: Vec::new(),
             is_confined: false,
             unreadable: Vec::new(),
+            has_dead_link: false,
         }
     }
 
@@ -74,6 +76,9 @@ impl Survey {
         }
         let listing = self.agent.list(&self.account);
         (self.sessions, self.unreadable) = (listing.sessions, listing.unreadable);
+        let is_dead_link =
+            |(_, error): &mut (_, io::Error)| error.kind() == io::ErrorKind::NotFound;
+        self.has_dead_link = self.unreadable.extract_if(.., is_dead_link).count() > 0;
         // Before sorting, which scatters the ids over memory.
         let has_copies = HashSet::from_iter(self.sessions.iter().map(|stored| &stored.id)).len()
             < self.sessions.len();
@@ -108,6 +113,11 @@ impl Survey {
 
     pub fn is_partial(&self) -> bool {
         !self.unreadable.is_empty()
+    }
+
+    /// An empty folder, or a link to nothing, is how a disk looks that is not mounted.
+    pub fn may_lack_a_disk(&self) -> bool {
+        !self.is_confined && (self.has_dead_link || self.sessions.is_empty())
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Group, Launch, Loss, Moment, Place, Problem, ProcessId, Reason, Severity, Verdict};
+use super::{Group, Launch, Loss, Moment, Place, Problem, Reason, Severity, Verdict};
 
 /// Safe as a file name and as an argument: it cannot be taken for a flag or a path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -163,10 +163,8 @@ pub struct Session {
     pub loss: Option<Loss>,
     /// When it was lost, if more than timing tells.
     pub lost_at: Option<Moment>,
-    /// These four are those of its latest run, where they are known.
+    /// These three are those of its latest run, where they are known.
     pub opened_at: Option<Moment>,
-    /// The first process of the tab that it ran in.
-    pub tab: Option<ProcessId>,
     pub launch: Option<Launch>,
     pub place: Option<Place>,
     /// The layout around it, if a saved set brings that.

@@ -6,11 +6,9 @@ use std::path::Path;
 use console::{Style, measure_text_width, style};
 
 use super::{Layout, cell, clip, clip_start, reason, wrap};
-use crate::model::{Offer, Severity, Span, Verdict};
+use crate::model::{Offer, Severity, Verdict};
 use crate::system::text;
 
-/// A shorter pause is not worth a word.
-const IDLE: Span = Span::minutes(10);
 /// From this width on there is room for the branch and the last prompt.
 const WIDE: usize = 120;
 
@@ -226,11 +224,8 @@ impl Layout<'_> {
         let cut_off = reason::cut_off(details).filter(|_| verdict == Verdict::Lost);
         let ago = |time| format!("{} ago", text::duration(self.now - time));
         let state = match verdict {
-            Verdict::Lost => {
-                let idle = offer.lost_at.map(|at| at - offer.last_active());
-                idle.filter(|&idle| idle >= IDLE && cut_off.is_none())
-                    .map(|idle| format!("idle {}", text::duration(idle)))
-            }
+            Verdict::Lost => (reason::idle(offer).filter(|_| cut_off.is_none()))
+                .map(|idle| format!("idle {}", text::duration(idle))),
             Verdict::Maybe => Some(format!(
                 "{} {}",
                 reason::in_short(&offer.reason),

@@ -178,17 +178,21 @@ fn notes(session: &Offer, last_line: &str, home: &Path, width: Option<usize>) ->
         last_line,
         Style::new().dim(),
     );
+    for evidence in reason::evidence(session).iter().skip(1) {
+        add("·", evidence, Style::new().dim());
+    }
     let account = reason::account(&session.account, home).map(|folder| format!("account {folder}"));
     let whereabouts = Vec::from_iter(reason::place(session).into_iter().chain(account));
     if !whereabouts.is_empty() {
         add("@", &whereabouts.join(", "), Style::new().dim());
     }
     if session.is_bypass {
-        add(
-            "!",
-            "bypass mode at its last prompt: it comes back with its permission checks off",
-            Style::new().red(),
-        );
+        let note = "bypass mode at its last prompt: it comes back with its permission checks off";
+        let unseen = match session.launch {
+            Some(_) => "",
+            None => "; pfr never saw its flags, so a deny rule among them may be lost",
+        };
+        add("!", &format!("{note}{unseen}"), Style::new().red());
     }
     for problem in &session.problems {
         match problem.severity == Severity::Blocking {

@@ -10,20 +10,24 @@ use crate::system::text;
 use crate::terminal::multiplexer;
 
 /// A shorter pause is part of using a session.
-const IDLE: Span = Span::seconds(90);
+const IDLE: Span = Span::minutes(10);
 
 /// Of a lost session, first how it was left; then the reason for its verdict.
 pub fn evidence(session: &Session) -> Vec<String> {
     if let Reason::Planned(_, evidence) = &session.reason {
         return evidence.clone();
     }
-    let left = match session.lost_at.map(|at| at - session.last_active()) {
+    let left = match session.details.interrupted {
         _ if session.verdict() != Verdict::Lost => None,
-        _ if session.details.interrupted => Some("cut off in mid-turn".into()),
-        Some(idle) if idle >= IDLE => Some(format!("was open; idle for {}", text::duration(idle))),
-        idle => idle.map(|_| "was open and in use".into()),
+        true => Some("cut off in mid-turn".into()),
+        false => idle(session).map(|idle| format!("was open; idle for {}", text::duration(idle))),
     };
     left.into_iter().chain([words(&session.reason)]).collect()
+}
+
+/// For how long it had not been used when it was lost.
+pub fn idle(session: &Session) -> Option<Span> {
+    Some(session.lost_at? - session.last_active()).filter(|idle| *idle >= IDLE)
 }
 
 /// `shown` of its sessions follow.

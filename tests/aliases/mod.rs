@@ -102,7 +102,6 @@ fn wanted(case: &Case, is_bypass: bool) -> Wanted {
         loss: None,
         around: None,
         opened_at: None,
-        tab: None,
         provider: case.provider,
         account: accounts::in_folder(
             agent,

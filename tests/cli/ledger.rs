@@ -230,17 +230,26 @@ fn a_flood_of_headless_runs_leaves_no_record() {
 
 #[test]
 fn a_disk_that_is_not_mounted_is_named_and_prune_spares_its_records() {
-    let env = TestEnv::new();
-    let lost = remembered(&env);
-    let (account, disk) = (&lost[0].account, env.home.join("disk"));
-    std::fs::rename(account, env.home.join("away")).unwrap();
-    std::os::unix::fs::symlink(&disk, account).unwrap();
-    env.pfr("-n --providers claude")
-        .says("could not check")
-        .lacks("nothing was lost");
-    env.pfr("prune");
-    std::fs::rename(env.home.join("away"), disk).unwrap();
-    env.discover("").offers(&lost);
+    for absence in ["a link", "a mount point", "a link to one project"] {
+        let env = TestEnv::new();
+        let lost = remembered(&env);
+        let folder = match absence {
+            "a link to one project" => lost[0].path.parent().unwrap(),
+            _ => &lost[0].account,
+        };
+        let (away, disk) = (env.home.join("away"), env.home.join("disk"));
+        std::fs::rename(folder, &away).unwrap();
+        match absence {
+            "a mount point" => std::fs::create_dir(folder).unwrap(),
+            _ => std::os::unix::fs::symlink(&disk, folder).unwrap(),
+        }
+        env.pfr("-n --providers claude")
+            .says("could not check")
+            .lacks("nothing was lost");
+        env.pfr("prune");
+        std::fs::rename(away, if folder.is_dir() { folder } else { &disk }).unwrap();
+        env.discover("").offers(&lost);
+    }
 }
 
 #[test]

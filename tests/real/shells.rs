@@ -169,3 +169,15 @@ fn an_rc_file_that_becomes_another_shell_hands_the_session_on() {
         );
     }
 }
+
+#[test]
+fn an_rc_file_that_exits_on_any_error_still_starts_the_agent() {
+    let machine = Machine::with(&[&CLAUDE]);
+    let session = machine.start(&CLAUDE, "app", "", "claude at work");
+    for (shell, rc_file) in [("bash", ".bashrc"), ("zsh", ".zshrc")] {
+        machine.set("SHELL", &format!("/usr/bin/{shell}"));
+        machine.write(rc_file, "set -e\n");
+        machine.power_cut();
+        machine.assert_recovers(&[&session]);
+    }
+}

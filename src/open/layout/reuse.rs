@@ -8,7 +8,7 @@ use super::tabs::{self, has_outlasted};
 use super::wish::Wish;
 use crate::cli::Settings;
 use crate::model::{Details, Group, Pane, TMUX, TabLayout};
-use crate::system::process::{self, Process};
+use crate::system::process::Process;
 use crate::system::{files, interrupt, repository};
 use crate::terminal::idle::{Activity, START_UP, Shells};
 use crate::terminal::{self, Handle, Terminal};
@@ -162,17 +162,11 @@ fn claim(wish: &Wish, candidate: &Candidate) -> Option<Claim> {
         ..
     } = candidate;
     let (session, pane, place) = (wish.session, &tab.panes[*position], &wish.place);
-    // A run that pfr opened dates from before its tab's shell.
-    let is_its_tab = || {
-        session
-            .tab
-            .is_some_and(|tab| tab.pid == candidate.shell && process::is_alive(tab))
-    };
     let is_own = || {
         // A new server gives old ids to other panes, and a marker does not name its server.
         pane.id == place.pane
             && (!place.server.is_empty() || group.name == place.group || group.name.is_empty())
-            && (is_its_tab() || has_outlasted(candidate.shell, session.opened_at))
+            && has_outlasted(candidate.shell, session.opened_at)
     };
     let recorded = wish
         .around

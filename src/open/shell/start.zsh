@@ -28,6 +28,8 @@ __pfr_keep_history() {
 }
 __pfr_first_prompt() {
   __pfr_enter || return 0
+  # With this, a hook that declines, or an agent that fails, would close the tab.
+  unsetopt errexit
   precmd_functions+=(__pfr_prompt)
   zshaddhistory_functions+=(__pfr_keep_history)
   __pfr_start
