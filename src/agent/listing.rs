@@ -49,12 +49,15 @@ pub fn list(
                 has_link |= entry.file_type().is_symlink();
                 identify(entry.path()).filter(|_| depths.contains(&(split + entry.depth())))
             });
+            part.sessions.shrink_to_fit();
             (!has_link).then_some(part)
         };
         walk(false).or_else(|| walk(true)).unwrap_or_default()
     };
     folders.retain(|_| *depths.end() > split);
-    for mut part in folders.into_par_iter().map(below).collect::<Vec<_>>() {
+    let parts: Vec<_> = folders.into_par_iter().map(below).collect();
+    (listing.sessions).reserve_exact(parts.iter().map(|part| part.sessions.len()).sum());
+    for mut part in parts {
         listing.sessions.append(&mut part.sessions);
         listing.unreadable.append(&mut part.unreadable);
     }
@@ -86,7 +89,8 @@ impl Listing {
                         Ok((written, size)) => {
                             self.sessions.push(Stored {
                                 id,
-                                path: entry.into_path(),
+                                // A copy has no spare capacity, which adds up on a long history.
+                                path: entry.path().into(),
                                 written,
                                 size,
                             });

@@ -196,6 +196,15 @@ impl From<&Details> for Glance {
     }
 }
 
+/// How much must be known of a session.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Depth {
+    /// Enough to list it or find it by name: no settings, first prompt or reply.
+    Row,
+    #[default]
+    Full,
+}
+
 /// How much of a transcript is read for what it shows of the launch.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {
@@ -293,6 +302,11 @@ pub trait Agent: Sync {
 
     /// Reads no more of the transcript than it must.
     fn describe(&self, stored: &Stored) -> io::Result<Details>;
+
+    /// As `describe`, but it may leave out all that `Depth::Row` does not need.
+    fn describe_to(&self, stored: &Stored, _depth: Depth) -> io::Result<Details> {
+        self.describe(stored)
+    }
 
     /// A short cut to part of what `describe` gives, where there is one.
     fn glance(&self, _stored: &Stored) -> Option<Glance> {

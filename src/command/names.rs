@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::Context;
 use super::last_list::LastList;
+use crate::agent::Depth;
 use crate::cli::Naming;
 use crate::cluster::{self, Outcome};
 use crate::discover::Discovery;
@@ -45,7 +46,7 @@ pub fn resolve(context: &Context, discovery: &Discovery, naming: &Naming) -> Res
         current,
     };
     let offered = resolver.current.iter().filter(|it| !it.is_running());
-    let sessions = match names[..] {
+    let mut sessions = match names[..] {
         _ if naming.last => Some(latest_loss(offered))
             .filter(|it| !it.is_empty())
             .context(
@@ -54,13 +55,9 @@ pub fn resolve(context: &Context, discovery: &Discovery, naming: &Naming) -> Res
         [] => offered.cloned().collect(),
         _ => resolver.each(&names, naming.all)?,
     };
-    Ok(without_repeats(sessions))
-}
-
-fn without_repeats(mut sessions: Vec<Session>) -> Vec<Session> {
     let mut seen = std::collections::HashSet::new();
     sessions.retain(|session| seen.insert(session.key()));
-    sessions
+    Ok(sessions)
 }
 
 impl Resolver<'_> {
@@ -130,7 +127,7 @@ impl Resolver<'_> {
     /// The sessions that have the words of one of `names`, until each name has too many to show.
     fn search_history(&self, names: &[&str]) -> Vec<Session> {
         let (mut found, mut room) = (Vec::new(), vec![MATCHES_SHOWN + 1; names.len()]);
-        for page in self.discovery.pages(&self.outcome) {
+        for page in self.discovery.pages(&self.outcome, Depth::Row) {
             for (name, room) in names.iter().zip(&mut room) {
                 let before = found.len();
                 found.extend(self.with_words(name, &page).take(*room).cloned());
@@ -140,7 +137,8 @@ impl Resolver<'_> {
                 break;
             }
         }
-        without_repeats(found)
+        let is_found = |stored: &Stored| found.iter().any(|it| *it.id() == stored.id);
+        self.discovery.named(&self.outcome, is_found)
     }
 
     fn is_a_place(&self, name: &str) -> bool {

@@ -9,17 +9,17 @@ use rayon::prelude::*;
 
 use super::ntm::Swarm;
 use super::{Discovery, Survey};
-use crate::agent::Agent;
+use crate::agent::{Agent, Depth};
 use crate::cluster::{Judged, Outcome};
 use crate::model::time::SAME_MOMENT;
 use crate::model::{
-    Account, Details, History, How, Key, Moment, Origin, Problem, Reason, Session, Stored, Verdict,
+    Account, Details, History, How, Key, Origin, Problem, Reason, Session, Stored, Verdict,
     is_directory_name,
 };
 
 /// Closed sessions: few at first, to show the newest at once, and never so many as to fill the memory.
 const FIRST_PAGE: usize = 250;
-const PAGE: usize = 2000;
+const PAGE: usize = 1000;
 
 /// Which session a history is of.
 #[derive(Clone)]
@@ -43,21 +43,24 @@ impl Found {
         account: Arc<Account>,
         stored: Stored,
     ) -> Session {
-        let found = Self {
+        Self::unjudged(agent, account, stored).read(None, Reason::EndedEarlier, Depth::Full)
+    }
+
+    fn unjudged(agent: &'static dyn Agent, account: Arc<Account>, stored: Stored) -> Self {
+        Self {
             agent,
             account,
             stored,
             origin: Origin::Terminal,
             reported: None,
-        };
-        found.read(None, Reason::EndedEarlier, None)
+        }
     }
 
     /// As its transcript and its latest run have it.
-    fn read(&self, history: Option<&History>, reason: Reason, lost_at: Option<Moment>) -> Session {
+    fn read(&self, history: Option<&History>, reason: Reason, depth: Depth) -> Session {
         let mut details = self
             .agent
-            .describe(&self.stored)
+            .describe_to(&self.stored, depth)
             .unwrap_or_else(|error| Details {
                 problems: vec![match error.kind() {
                     std::io::ErrorKind::NotFound => Problem::blocking("its transcript is gone"),
@@ -100,7 +103,7 @@ impl Found {
             details,
             reason,
             loss: None,
-            lost_at,
+            lost_at: None,
             launch: run.and_then(|run| run.launch.clone()),
             selector: run.and_then(|run| run.selector.clone()),
             was_idle,
@@ -150,6 +153,7 @@ impl Discovery<'_> {
         self.read(
             &Vec::from_iter(self.recent(outcome).filter(passes)),
             outcome,
+            Depth::Full,
         )
     }
 
@@ -161,14 +165,15 @@ impl Discovery<'_> {
 
     /// Of all sessions, however old, those that pass the test; the newest first.
     pub fn named(&self, outcome: &Outcome, test: impl Fn(&Stored) -> bool) -> Vec<Session> {
-        self.read(&self.all(outcome, test), outcome)
+        self.read(&self.all(outcome, test), outcome, Depth::Full)
     }
 
     /// Every session that the flags ask for, by verdict and then the newest first. A page is read
-    /// only when it is asked for, and the first has all that are not closed.
+    /// only when it is asked for, and the first has all that are not closed. The closed are read to `depth`.
     pub fn pages<'s>(
         &'s self,
         outcome: &'s Outcome,
+        depth: Depth,
     ) -> impl ExactSizeIterator<Item = Vec<Session>> + 's {
         let mut all = self.all(outcome, |_| true);
         all.sort_by_key(|it| (it.reason().verdict(), Reverse(it.stored().written)));
@@ -177,7 +182,7 @@ impl Discovery<'_> {
         let end_of = move |page: usize| first + page * PAGE;
         (0..count).map(move |page| {
             let start = page.checked_sub(1).map_or(0, end_of);
-            let mut sessions = self.read(&all[start..end_of(page).min(all.len())], outcome);
+            let mut sessions = self.read(&all[start..end_of(page).min(all.len())], outcome, depth);
             sessions.retain(|session| self.wants(session));
             sessions.sort_by_key(Session::verdict);
             sessions
@@ -208,31 +213,35 @@ impl Discovery<'_> {
         all
     }
 
-    fn read(&self, unread: &[Unread], outcome: &Outcome) -> Vec<Session> {
-        let read = |unread: &Unread| match *unread {
-            Unread::Judged(found, history, judged) => {
-                self.read_judged(found, history, judged, outcome)
-            }
-            Unread::LeftOut((found, history)) => {
-                found.read(Some(history), unread.reason().clone(), None)
-            }
-            Unread::Older(survey, stored) => {
-                let mut session =
-                    Found::read_unjudged(survey.agent, survey.account.clone(), stored.clone());
-                let is_in =
-                    |swarm: &Swarm| swarm.runs(survey.agent.spec(), stored, &session.details);
-                if self.swarm.as_ref().is_some_and(is_in) {
-                    session.details.origin = Origin::Swarm;
+    fn read(&self, unread: &[Unread], outcome: &Outcome, of_closed: Depth) -> Vec<Session> {
+        let read = |unread: &Unread| {
+            let reason = unread.reason().clone();
+            // A swarm's sessions are known by their first prompts.
+            let is_minor = reason.verdict() == Verdict::Closed && self.swarm.is_none();
+            let depth = if is_minor { of_closed } else { Depth::Full };
+            match *unread {
+                Unread::Judged(found, history, judged) => {
+                    let session = found.read(Some(history), reason, depth);
+                    self.with_its_loss(session, history, judged, outcome)
                 }
-                session
+                Unread::LeftOut((found, history)) => found.read(Some(history), reason, depth),
+                Unread::Older(Survey { agent, account, .. }, stored) => {
+                    let found = Found::unjudged(*agent, account.clone(), stored.clone());
+                    let mut session = found.read(None, reason, depth);
+                    let is_in = |swarm: &Swarm| swarm.runs(agent.spec(), stored, &session.details);
+                    if self.swarm.as_ref().is_some_and(is_in) {
+                        session.details.origin = Origin::Swarm;
+                    }
+                    session
+                }
             }
         };
         self.annotated(unread.par_iter().map(read).collect())
     }
 
-    fn read_judged(
+    fn with_its_loss(
         &self,
-        found: &Found,
+        mut session: Session,
         history: &History,
         judged: &Judged,
         outcome: &Outcome,
@@ -242,8 +251,7 @@ impl Discovery<'_> {
             Reason::InPocket(_) | Reason::WrittenBeforeLoss
         );
         let loss = judged.loss.filter(|_| is_dated);
-        let lost_at = loss.map(|loss| outcome.losses[loss].moment);
-        let mut session = found.read(Some(history), judged.reason.clone(), lost_at);
+        session.lost_at = loss.map(|loss| outcome.losses[loss].moment);
         let saved_at = self.saved.as_ref().map(|set| set.saved_at);
         session.loss = outcome.loss_of(judged, history.latest(), saved_at);
         if let (Reason::Saved, Some(set)) = (&judged.reason, &self.saved) {

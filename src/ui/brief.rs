@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use console::{Style, measure_text_width, style};
+use rayon::prelude::*;
 
 use super::{Layout, cell, clip, clip_start, reason, wrap};
 use crate::model::{Offer, Severity, Verdict};
@@ -147,7 +148,7 @@ impl Layout<'_> {
                     .unwrap_or_default(),
             ]
         };
-        let rows: Vec<[String; 6]> = offers.iter().map(columns).collect();
+        let rows: Vec<[String; 6]> = offers.par_iter().map(columns).collect();
         let mut widths: [usize; 6] = std::array::from_fn(|at| {
             rows.iter()
                 .map(|row| measure_text_width(&row[at]))
@@ -202,7 +203,7 @@ impl Layout<'_> {
             });
             shown.collect::<Vec<_>>().join("  ")
         };
-        rows.iter().map(row).collect()
+        rows.par_iter().map(row).collect()
     }
 
     fn folder(&self, offer: &Offer) -> String {

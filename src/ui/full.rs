@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use chrono::{NaiveDate, Timelike};
 use console::{Style, measure_text_width, style};
+use rayon::prelude::*;
 
 use super::{Layout, cell, clip, clip_start, reason, wrap};
-use crate::model::{Offer, Severity};
+use crate::model::{Offer, Severity, Verdict};
 use crate::system::text;
 
 const INDENT: &str = "    ";
@@ -32,7 +34,8 @@ impl Layout<'_> {
         first: usize,
         last_line: fn(&Offer) -> &str,
     ) -> String {
-        let rows: Vec<_> = sessions.iter().map(|session| self.row(session)).collect();
+        let today = self.now.in_local_zone().date_naive();
+        let rows: Vec<_> = sessions.par_iter().map(|it| self.row(it, today)).collect();
         let (agent, time, age) = (
             widest(&rows, |row| row.agent),
             widest(&rows, |row| &row.time),
@@ -40,17 +43,22 @@ impl Layout<'_> {
         );
         let number = (first + sessions.len() - 1).to_string().len().max(2);
         let inner = self.width.map(|width| width - INDENT.len());
-        let mut text = String::new();
-        for (index, (session, row)) in sessions.iter().zip(&rows).enumerate() {
+        let wide = (self.width >= Some(WIDE)).then(|| {
+            [
+                widest(&rows, |row| &row.reason),
+                widest(&rows, |row| &row.title),
+            ]
+        });
+        let entry = |(index, (session, row)): (usize, (&&Offer, &Row))| {
             let start = format!("{:>number$}. {:agent$}  ", first + index, row.agent);
             let when = style(format!("{:>time$}  {:>age$} ago", row.time, row.age)).dim();
             let room = self
                 .width
                 .map(|width| width.saturating_sub(start.len() + time + age + 8));
-            let mut lines = match room {
-                Some(room) if self.width >= Some(WIDE) => {
-                    let reason = widest(&rows, |row| &row.reason).min(room / 3);
-                    let title = widest(&rows, |row| &row.title).min((room - reason - 4) / 2);
+            let mut lines = match room.zip(wide) {
+                Some((room, [reason, title])) => {
+                    let reason = reason.min(room / 3);
+                    let title = title.min((room - reason - 4) / 2);
                     let place = row.place(room - reason - title - 4, true);
                     vec![format!(
                         "{start}{}  {place}  {}  {when}",
@@ -77,16 +85,20 @@ impl Layout<'_> {
                     .iter()
                     .map(|note| format!("{INDENT}{note}")),
             );
-            text += &(lines.join("\n") + "\n");
-        }
-        text
+            super::lines(lines)
+        };
+        sessions
+            .par_iter()
+            .zip(&rows)
+            .enumerate()
+            .map(entry)
+            .collect()
     }
 
-    fn row(&self, session: &Offer) -> Row {
+    fn row(&self, session: &Offer, today: NaiveDate) -> Row {
         let details = &session.details;
-        let active = session.last_active().local();
-        let (date, clock) = active.split_once(' ').unwrap_or_default();
-        let is_today = self.now.local().starts_with(date);
+        let active = session.last_active().in_local_zone().naive_local();
+        let clock = format!("{:02}:{:02}", active.hour(), active.minute());
         let reason = reason::evidence(session)
             .into_iter()
             .next()
@@ -96,10 +108,9 @@ impl Layout<'_> {
             title: text::excerpt(session.name(), 120),
             folder: text::short_path(Path::new(&details.cwd), self.home),
             branch: text::one_line(&details.branch),
-            time: if is_today {
-                clock.into()
-            } else {
-                format!("{date} {}", clock.get(..5).unwrap_or(clock))
+            time: match active.date() {
+                day if day == today => format!("{clock}:{:02}", active.second()),
+                day => format!("{day} {clock}"),
             },
             age: text::duration(self.now - session.last_active()),
             is_urgent: details.interrupted,
@@ -186,7 +197,9 @@ fn notes(session: &Offer, last_line: &str, home: &Path, width: Option<usize>) ->
     if !whereabouts.is_empty() {
         add("@", &whereabouts.join(", "), Style::new().dim());
     }
-    if session.is_bypass {
+    if session.is_bypass
+        && (last_line != session.id().as_str() || session.verdict() != Verdict::Closed)
+    {
         let note = "bypass mode at its last prompt: it comes back with its permission checks off";
         let unseen = match session.launch {
             Some(_) => "",

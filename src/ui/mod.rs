@@ -182,7 +182,7 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| line + "\n").collect()
+    (lines.into_iter()).fold(String::new(), |text, line| text + &line + "\n")
 }
 
 /// Breaks at spaces, and within a word only if it is wider than a line.

@@ -58,3 +58,39 @@ fn the_watcher_records_who_comes_and_goes_and_tells_of_a_loss_at_once() {
     plan.offers([&killed]).maybe([]);
     plan.mentions(&killed, "resume_cmd", "--add-dir");
 }
+
+#[test]
+fn a_closed_sessions_row_agrees_with_its_whole_transcript() {
+    let env = TestEnv::new();
+    let claude = |folder| env.claude(folder).at(env.boot - 20.0 * DAY);
+    let codex = |folder| env.codex(folder).at(env.boot - 20.0 * DAY);
+    let moved = json!({"cwd": env.project("later"), "model": "gpt-6-sol"});
+    claude("a").turn("only").quit();
+    claude("b").turn("first").turn("second").quit();
+    (claude("c")
+        .title("Old")
+        .turn("third")
+        .title("New")
+        .turn("fourth"))
+    .quit();
+    codex("d").turn("fifth").turn("sixth").quit();
+    (codex("e")
+        .title("Named")
+        .turn("seventh")
+        .record("turn_context", moved))
+    .quit();
+    let (rows, whole) = (
+        env.pfr("list --all").stdout,
+        env.pfr("list --all --json").json(),
+    );
+    let sessions = whole["sessions"].as_array().unwrap();
+    assert_eq!(sessions.len(), 5);
+    let mut rows = rows.split("# ");
+    for session in sessions {
+        let (row, text) = (rows.next().unwrap(), |name| session[name].as_str().unwrap());
+        let folder = text("cwd").rsplit_once("/projects/").unwrap().1;
+        for part in [text("title"), text("preview"), &format!("/{folder} main")] {
+            assert!(row.contains(part), "no {part:?} in {row}");
+        }
+    }
+}

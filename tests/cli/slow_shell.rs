@@ -36,7 +36,7 @@ fn the_picker_comes_first_too() {
     let env = TestEnv::with_tmux();
     let lost = env.claude("app").turn("Fix the parser").killed();
     env.write(".bashrc", format!("{GATE}alias claude='claude --verbose'"));
-    let tab = env.in_tab("pfr --pick");
+    let tab = env.in_tab(&format!("PATH={} pfr --pick", quoted(&env.bin)));
     tab.shows("Fix the parser");
     env.write("gate", "");
     tab.press(&["Enter"]).exits(0);

@@ -18,8 +18,8 @@ use super::dialogs::{Dialog, Kind};
 use super::flags::Given;
 use super::listing::{self, Listing};
 use super::{
-    Agent, Baseline, Destination, Glance, HookEvent, Marked, Readiness, Reading, RecordedLaunch,
-    Scan, Spec, history,
+    Agent, Baseline, Depth, Destination, Glance, HookEvent, Marked, Readiness, Reading,
+    RecordedLaunch, Scan, Spec, history,
 };
 use crate::model::{Account, Details, Moment, Problem, Run, Session, SessionId, Stored};
 use crate::system::child::Finished;
@@ -133,7 +133,11 @@ impl Agent for Claude {
     }
 
     fn describe(&self, stored: &Stored) -> io::Result<Details> {
-        transcript::describe(&stored.path)
+        self.describe_to(stored, Depth::Full)
+    }
+
+    fn describe_to(&self, stored: &Stored, depth: Depth) -> io::Result<Details> {
+        transcript::describe(&stored.path, depth)
     }
 
     fn glance(&self, stored: &Stored) -> Option<Glance> {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use crate::agent::Glance;
 use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
+use crate::agent::{Depth, Glance};
 use crate::model::{Details, Moment, Origin, SessionId, Stored, is_setting};
 
 /// The first prompt, and the model attachment that follows it, lie within this.
@@ -90,6 +90,7 @@ enum Said {
 /// The first value met of each thing, in whichever direction the file is read.
 #[derive(Default)]
 struct Seen {
+    depth: Depth,
     any_record: bool,
     main_line: bool,
     side_line: bool,
@@ -122,16 +123,23 @@ struct Seen {
     mid_turn: Option<bool>,
 }
 
-pub fn describe(path: &Path) -> io::Result<Details> {
-    let lines = Lines::open(path)?;
-    let (mut head, mut tail) = (Seen::default(), Seen::default());
-    let mut lines_after_prompt = 0;
+pub fn describe(path: &Path, depth: Depth) -> io::Result<Details> {
+    let (lines, is_row) = (Lines::open(path)?, depth == Depth::Row);
+    let [mut head, mut tail] = [(); 2].map(|()| Seen {
+        depth,
+        ..Seen::default()
+    });
+    let (mut lines_after_prompt, mut head_end) = (0, 0);
     lines.forwards(|line, offset| {
         head.read(line);
+        head_end = offset;
         lines_after_prompt += usize::from(!head.prompt.is_empty());
-        Next::unless(lines_after_prompt > 3 || offset > HEAD)
+        Next::unless(lines_after_prompt > if is_row { 0 } else { 3 } || offset > HEAD)
     })?;
     lines.backwards(|line, offset| {
+        if is_row && offset <= head_end && !head.prompt.is_empty() && !tail.time.is_empty() {
+            return Next::Stop;
+        }
         if tail.wants(line) {
             tail.read(line);
         }
@@ -140,7 +148,7 @@ pub fn describe(path: &Path) -> io::Result<Details> {
         let has_model =
             exact_model || (head.attached_model.is_empty() && !tail.answering_model.is_empty());
         let has_title = !tail.custom_title.is_empty() || lines.size - offset > TAIL;
-        Next::unless(!tail.prompt.is_empty() && has_model && has_title)
+        Next::unless(!tail.prompt.is_empty() && (has_model || is_row) && has_title)
     })?;
 
     let either = |field: fn(&Seen) -> &String| first_of([field(&tail), field(&head)]);
@@ -237,8 +245,12 @@ impl Seen {
     /// Spares the parser the bulk of a transcript.
     fn wants(&self, line: &[u8]) -> bool {
         let has = |needle: &Finder| needle.find(line).is_some();
-        let needs_answer =
-            self.answering_model.is_empty() || (self.reply.is_empty() && self.prompt.is_empty());
+        let needs_answer = match self.depth {
+            Depth::Row => !self.answered,
+            Depth::Full => {
+                self.answering_model.is_empty() || (self.reply.is_empty() && self.prompt.is_empty())
+            }
+        };
         self.time.is_empty()
             || (line.len() < SHORT_LINE && (self.mid_turn.is_none() || METADATA.iter().any(has)))
             || (self.prompt.is_empty()
@@ -374,6 +386,10 @@ impl Seen {
 
     fn read_assistant(&mut self, record: &Record) {
         (self.main_line, self.answered) = (true, true);
+        if self.depth == Depth::Row {
+            self.mid_turn.get_or_insert(false);
+            return;
+        }
         let message: Message = record.message.object().unwrap_or_default();
         let blocks: Vec<Block> = message.content.list();
         let is_working = |block: &Block| matches!(block.r#type.word(), "tool_use" | "thinking");

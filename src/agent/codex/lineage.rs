@@ -1,12 +1,12 @@
 //! A thread's name, and the prompt of one that was forked or rewound and not prompted since.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use super::rollout;
-use crate::agent::jsonl::{self, Lines, Next, excerpt};
+use uuid::Uuid;
+
+use super::{names, rollout};
 use crate::agent::listing;
-use crate::model::{Account, Session, SessionId};
+use crate::model::{Account, Moment, Session, SessionId};
 
 /// A fork of a fork is followed this far.
 const GENERATIONS: usize = 8;
@@ -32,10 +32,10 @@ pub fn add_names_and_prompts(account: &Account, sessions: &mut [&mut Session]) {
             path = earlier;
         }
     }
-    let names = names(account, lines.iter().flatten());
+    let names = names::of(account, &lines.concat());
     for (session, line) in sessions.iter_mut().zip(&lines) {
-        if let Some(name) = line.iter().find_map(|id| names[id].clone()) {
-            session.details.title = name;
+        if let Some(name) = line.iter().find_map(|id| names.get(id)) {
+            session.details.title.clone_from(name);
         }
     }
 }
@@ -46,37 +46,16 @@ fn find(account: &Account, base: &SessionId, other_than: &Path) -> Option<std::p
     let is_it = |path: &Path| {
         path != other_than && listing::file_name(path).is_some_and(|name| name.contains(&ending))
     };
-    let roots = [
+    // Most lie in the folder of the day in their id, which spares a walk of the whole history.
+    let stamp = Uuid::try_parse(base.as_str()).ok()?.get_timestamp();
+    let day = stamp.map(|stamp| Moment::from(stamp.to_unix().0 as f64).in_local_zone());
+    let day = day.map(|day| account.root.join(day.format("%Y/%m/%d").to_string()));
+    let everywhere = [
         account.root.clone(),
         account.folder.join("archived_sessions"),
     ];
-    let mut found = roots.iter().flat_map(|root| {
-        listing::list(root, 1..=8, |path| is_it(path).then(|| base.clone())).sessions
+    let mut found = day.into_iter().chain(everywhere).flat_map(|root| {
+        listing::list(&root, 1..=8, |path| is_it(path).then(|| base.clone())).sessions
     });
     Some(found.next()?.path)
-}
-
-/// In `session_index.jsonl` the last line for a thread holds its name.
-fn names<'a>(
-    account: &Account,
-    threads: impl Iterator<Item = &'a SessionId>,
-) -> HashMap<SessionId, Option<String>> {
-    jsonl::record! {
-        struct Line { id, thread_name }
-    }
-    let mut names: HashMap<_, _> = threads.map(|id| (id.clone(), None)).collect();
-    let mut missing = names.len();
-    let read = |line: &[u8], _| {
-        let line = jsonl::text_of(line);
-        let Line { id, thread_name } = jsonl::parse(&line).unwrap_or_default();
-        if let Some(slot @ None) = SessionId::uuid(id.word()).and_then(|id| names.get_mut(&id)) {
-            *slot = Some(excerpt(&thread_name.text()));
-            missing -= 1;
-        }
-        Next::unless(missing == 0)
-    };
-    // Names are a nicety: without them the folder's name stands.
-    let _ = Lines::open(&account.folder.join("session_index.jsonl"))
-        .and_then(|lines| lines.backwards(read));
-    names
 }

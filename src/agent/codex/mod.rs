@@ -6,6 +6,7 @@ mod lineage;
 mod locks;
 mod log;
 mod logged;
+mod names;
 mod resume;
 mod rollout;
 mod runs;
@@ -17,7 +18,7 @@ use super::dialogs::{Dialog, Kind};
 use super::flags::{Given, GivenFlag};
 use super::listing::{self, Listing};
 use super::{
-    Agent, Baseline, Glance, Marked, Readiness, Reading, RecordedLaunch, Scan, Spec, history,
+    Agent, Baseline, Depth, Glance, Marked, Readiness, Reading, RecordedLaunch, Scan, Spec, history,
 };
 use crate::model::{Account, Details, Moment, Run, Session, SessionId, Span, Stored};
 use crate::system::child::Finished;
@@ -94,7 +95,11 @@ impl Agent for Codex {
     }
 
     fn describe(&self, stored: &Stored) -> io::Result<Details> {
-        rollout::describe(&stored.path)
+        self.describe_to(stored, Depth::Full)
+    }
+
+    fn describe_to(&self, stored: &Stored, depth: Depth) -> io::Result<Details> {
+        rollout::describe(&stored.path, depth)
     }
 
     fn glance(&self, stored: &Stored) -> Option<Glance> {

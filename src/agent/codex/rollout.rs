@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
-use crate::agent::{Glance, listing};
+use crate::agent::{Depth, Glance, listing};
 use crate::model::{Details, Moment, Origin, SessionId, Stored};
 
 pub const FULL_ACCESS: &str = "danger-full-access";
@@ -33,13 +33,17 @@ const BOILERPLATE: [&str; 11] = [
     "</image",
 ];
 
-static WANTED: LazyLock<[Finder; 5]> = LazyLock::new(|| {
+/// What a line must hold to be worth parsing. In a JSON string, the quotes would be escaped.
+static MARKS: LazyLock<[Finder; 8]> = LazyLock::new(|| {
     [
-        "\"event_msg\"",
-        "\"turn_context\"",
-        "\"session_meta\"",
-        "\"user\"",
+        "\"user",
+        "\"UserMessage\"",
         "\"assistant\"",
+        "\"turn_context\"",
+        "\"thread_settings_applied\"",
+        "\"task_started\"",
+        "\"task_complete\"",
+        "\"turn_aborted\"",
     ]
     .map(Finder::new)
 });
@@ -60,6 +64,7 @@ jsonl::record! {
 /// The first value met of each thing, in whichever direction the file is read.
 #[derive(Default)]
 struct Seen {
+    depth: Depth,
     details: Details,
     any_record: bool,
     has_meta: bool,
@@ -97,28 +102,39 @@ pub fn thread_in_name(path: &Path) -> Option<SessionId> {
     SessionId::uuid(thread.get(thread.len().checked_sub(36)?..)?)
 }
 
-pub fn describe(path: &Path) -> io::Result<Details> {
+pub fn describe(path: &Path, depth: Depth) -> io::Result<Details> {
     let lines = Lines::open(path)?;
     let head = head(&lines, |seen| {
-        seen.has_meta && !seen.details.preview.is_empty()
+        seen.has_meta && (depth == Depth::Row || !seen.details.preview.is_empty())
     })?;
-    let mut tail = Seen::default();
+    // Only its latest turn tells whether a thread of `codex exec` has been carried on by hand.
+    let depth = if head.is_exec { Depth::Full } else { depth };
+    let mut tail = Seen {
+        depth,
+        ..Seen::default()
+    };
     let mut complete_at = None;
     lines.backwards(|line, offset| {
-        tail.read(line);
-        if tail.has_context && !tail.details.preview.is_empty() {
+        if tail.wants_at_end(line) {
+            tail.read(line);
+        }
+        let has_all = match depth {
+            Depth::Row => !tail.details.cwd.is_empty(),
+            Depth::Full => tail.has_context,
+        };
+        if has_all && !tail.details.preview.is_empty() {
             complete_at.get_or_insert(offset);
         }
-        let is_settled = tail.details.restores_settings
-            && tail.mid_turn.is_some()
-            && (tail.turn_trigger.is_some() || !head.is_exec);
+        let is_settled = depth == Depth::Row
+            || (tail.details.restores_settings
+                && tail.mid_turn.is_some()
+                && (tail.turn_trigger.is_some() || !head.is_exec));
         Next::unless(complete_at.is_some_and(|at| is_settled || at - offset > SETTINGS_REACH))
     })?;
 
     let first = head.details;
     let mut details = Details {
         branch: first.branch,
-        // A thread goes by its latest turn: one begun by `codex exec` can be carried on by hand.
         origin: match (first.origin, tail.turn_trigger.as_deref()) {
             (Origin::Headless, Some("user")) if head.is_exec => Origin::Terminal,
             (origin, _) => origin,
@@ -173,7 +189,9 @@ pub fn last_exchange(path: &Path, base: &Base) -> io::Result<Details> {
         ..Seen::default()
     };
     Lines::open(path)?.backwards(|line, _| {
-        tail.read(line);
+        if tail.wants_at_end(line) {
+            tail.read(line);
+        }
         Next::unless(!tail.details.preview.is_empty())
     })?;
     Ok(tail.details)
@@ -198,7 +216,9 @@ fn meta(lines: &Lines) -> Option<Seen> {
 fn head(lines: &Lines, is_enough: impl Fn(&Seen) -> bool) -> io::Result<Seen> {
     let (mut seen, mut count) = (Seen::default(), 0);
     lines.forwards(|line, _| {
-        seen.read(line);
+        if seen.wants_at_start(line) {
+            seen.read(line);
+        }
         count += 1;
         Next::unless(count >= HEAD_LINES || is_enough(&seen))
     })?;
@@ -206,10 +226,34 @@ fn head(lines: &Lines, is_enough: impl Fn(&Seen) -> bool) -> io::Result<Seen> {
 }
 
 impl Seen {
+    /// Spares the parser the lines that can add nothing to what the start of a rollout tells.
+    fn wants_at_start(&self, line: &[u8]) -> bool {
+        let [user, user_item, _, _, settings, ..] = &*MARKS;
+        !self.has_meta || has_any(line, &[user, user_item, settings])
+    }
+
+    fn wants_at_end(&self, line: &[u8]) -> bool {
+        let [
+            user,
+            user_item,
+            assistant,
+            context,
+            settings,
+            started,
+            complete,
+            aborted,
+        ] = &*MARKS;
+        let details = &self.details;
+        let (lacks_prompt, is_full) = (details.preview.is_empty(), self.depth == Depth::Full);
+        details.last_active.is_none()
+            || ((is_full || details.cwd.is_empty()) && has_any(line, &[context, settings]))
+            || (lacks_prompt && has_any(line, &[user, user_item]))
+            || (lacks_prompt && (is_full || !self.has_history) && has_any(line, &[assistant]))
+            || (is_full && self.turn_trigger.is_none() && has_any(line, &[started]))
+            || (is_full && self.mid_turn.is_none() && has_any(line, &[complete, aborted]))
+    }
+
     fn read(&mut self, line: &[u8]) {
-        if self.any_record && !WANTED.iter().any(|needle| needle.find(line).is_some()) {
-            return;
-        }
         let line = jsonl::text_of(line);
         let Some(Record {
             timestamp,
@@ -348,13 +392,18 @@ impl Seen {
 
     fn read_prompt<'a>(&mut self, parts: impl IntoIterator<Item = Field<'a>>) {
         let is_typed = |text: &String| {
-            !text.is_empty() && !BOILERPLATE.iter().any(|start| text.starts_with(start))
+            !BOILERPLATE
+                .iter()
+                .any(|it| text.trim_start().starts_with(it))
         };
-        let mut texts = parts.into_iter().map(|part| excerpt(&part.text()));
-        fill(&mut self.details.preview, || {
-            texts.find(is_typed).unwrap_or_default()
-        });
+        for typed in parts.into_iter().map(Field::text).filter(is_typed) {
+            fill(&mut self.details.preview, || excerpt(&typed));
+        }
     }
+}
+
+fn has_any(line: &[u8], marks: &[&Finder]) -> bool {
+    marks.iter().any(|mark| mark.find(line).is_some())
 }
 
 fn texts(content: Field<'_>) -> impl Iterator<Item = Field<'_>> {

@@ -11,6 +11,7 @@ use anyhow::Result;
 
 use self::printer::Printer;
 use super::{Context, Exit};
+use crate::agent::Depth;
 use crate::cluster::{self, Outcome};
 use crate::discover::Discovery;
 use crate::model::{Session, TMUX, Verdict};
@@ -22,7 +23,12 @@ pub fn run(context: &Context, all: bool) -> Result<Exit> {
     // Freeing a long history takes longer than showing its first page.
     let discovery = ManuallyDrop::new(context.discover());
     let outcome = cluster::judge(&discovery.evidence());
-    let mut pages = all.then(|| discovery.pages(&outcome));
+    let depth = if context.flags.json {
+        Depth::Full
+    } else {
+        Depth::Row
+    };
+    let mut pages = all.then(|| discovery.pages(&outcome, depth));
     let mut first = match &mut pages {
         Some(pages) => pages.next().unwrap_or_default(),
         None => current(&discovery, &outcome),

@@ -129,11 +129,11 @@ impl<'a> Launchers<'a> {
     pub fn draft(&self, sessions: Vec<Session>) -> Vec<Offer> {
         let draft = |session: Session| Offer {
             command: String::new(),
-            is_bypass: Wanted::new(&session, self.settings, None).bypass,
+            is_bypass: session.details.bypass && Wanted::new(&session, self.settings, None).bypass,
             problems: own_problems(&session, &self.settings.home),
             session,
         };
-        sessions.into_iter().map(draft).collect()
+        sessions.into_par_iter().map(draft).collect()
     }
 
     /// Gives each session its command and its problems, having asked the login shell.
@@ -164,6 +164,9 @@ impl<'a> Launchers<'a> {
         if sessions.is_empty() {
             return Vec::new();
         }
+        // Read before the wait for the shell.
+        let wanted = |session| Wanted::new(session, self.settings, reading);
+        let wanted: Vec<_> = sessions.par_iter().map(wanted).collect();
         let (home, environment) = (&self.settings.home, self.environment());
         let mut shared: HashMap<PathBuf, Vec<Problem>> = HashMap::new();
         for session in &mut sessions {
@@ -187,8 +190,8 @@ impl<'a> Launchers<'a> {
                         .collect()
                 });
         }
-        let offer = |session: Session| {
-            let wanted = Wanted::new(&session, self.settings, reading);
+        let offer = |(session, mut wanted): (Session, Wanted)| {
+            wanted.account = session.account.clone();
             let settled = self.settle(&wanted, &environment);
             let mut problems = own_problems(&session, home);
             if reading.is_some() || session.verdict() == Verdict::Lost {
@@ -238,7 +241,7 @@ impl<'a> Launchers<'a> {
                 session,
             }
         };
-        sessions.into_par_iter().map(offer).collect()
+        sessions.into_par_iter().zip(wanted).map(offer).collect()
     }
 
     fn settle(&self, wanted: &Wanted, environment: &Environment) -> Settled {
