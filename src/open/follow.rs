@@ -32,6 +32,7 @@ pub struct Follower {
     shows_login: bool,
     /// The last time that anything was seen to happen.
     pub progressed: Instant,
+    pub polled: Instant,
     is_to_be_inspected: bool,
     subject: Subject,
     began: Instant,
@@ -50,6 +51,7 @@ impl Follower {
             phase: Phase::Starting,
             shows_login: false,
             progressed: Instant::now(),
+            polled: Instant::now(),
             is_to_be_inspected: subject.is_filtered,
             subject,
             began: Instant::now(),
@@ -95,6 +97,7 @@ impl Follower {
     }
 
     pub fn poll(&mut self, session: &Session, terminal: &dyn Terminal, machine: &Machine) {
+        self.polled = Instant::now();
         let Some(receipt) = self.attempt.receipt() else {
             self.phase = Phase::after_silence(self.began.elapsed());
             return;

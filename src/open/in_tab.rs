@@ -198,10 +198,14 @@ fn await_turn(attempt: &Attempt, ticket: &Ticket, receipt: &Receipt) -> Result<T
     loop {
         // Asked first, since pfr may give the turn as its last act.
         let may_come = ticket.supervisor.is_none_or(process::is_alive);
-        match attempt.turn() {
-            Some(turn) => return Ok(turn),
-            None if may_come => std::thread::sleep(Duration::from_millis(10)),
-            None => return Ok(Err("pfr has gone; run it again".into())),
+        for _ in 0..20 {
+            if let Some(turn) = attempt.turn() {
+                return Ok(turn);
+            }
+            std::thread::sleep(Duration::from_millis(8));
+        }
+        if !may_come {
+            return Ok(Err("pfr has gone; run it again".into()));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Starts the tabs' shells together, and their agents as fast as those before become ready.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::Opener;
@@ -19,55 +20,51 @@ use crate::ui::progress::Progress;
 use crate::verify::Phase;
 use crate::verify::report::{Finding, State};
 
-const POLL: Duration = Duration::from_millis(15);
+const POLL: Duration = Duration::from_millis(10);
+const LULL: Duration = Duration::from_millis(100);
 /// Tabs are opened no further ahead of their agents, so that slow shells cannot swamp the machine.
 const MOST_WAITING: usize = 40;
 
 impl Opener<'_> {
     pub(super) fn drive(&self, slots: &mut [Slot], layout: &mut Layout, progress: &mut Progress) {
         let opening = &self.settings.opening;
-        // A start is mostly computing, so more at once than this only slows each of them.
-        let at_once =
-            std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8));
-        let (mut moved, mut next_poll) = (Instant::now(), Instant::now());
+        let (mut moved, mut next_round) = (Instant::now(), Instant::now());
         while !interrupt::is_requested() {
             if self.open_next_tab(slots, layout) {
                 moved = Instant::now();
             } else {
-                std::thread::sleep(next_poll.saturating_duration_since(Instant::now()));
+                std::thread::sleep(next_round.saturating_duration_since(Instant::now()));
             }
-            if Instant::now() < next_poll {
+            if Instant::now() < next_round {
                 continue;
             }
             let machine = self.settings.machine();
+            // To make sure of one that is ready can wait, for as long as others are being started.
+            let is_busy = moved.elapsed() < LULL && slots.iter().any(Slot::is_to_be_started);
+            let is_due = |slot: &Slot| match &slot.follower {
+                Some(follower) if slot.finding.state == State::Ready => {
+                    follower.phase != Phase::Done && !is_busy && follower.polled.elapsed() > LULL
+                }
+                _ => slot.phase() != Phase::Done,
+            };
             if opening.verify {
-                self.poll(slots, layout, &machine, |slot| slot.phase() != Phase::Done);
+                self.poll(slots, layout, &machine, is_due);
             }
             let followers = slots.iter().filter_map(|slot| slot.follower.as_ref());
             let progressed = followers.map(|follower| follower.progressed);
             let is_stalled = progressed.fold(moved, Instant::max).elapsed() > opening.patience;
-            let mut is_overdue = is_stalled;
-            for next in 0..slots.len() {
-                let Some(tab) = &slots[next].waiting else {
-                    continue;
-                };
-                let is_shell_up = || tab.attempt.receipt().is_some_and(|it| !it.is_starting_up());
-                if (is_overdue || may_start(slots, next, at_once)) && is_shell_up() {
-                    (moved, is_overdue) = (Instant::now(), false);
-                } else if opening.verify && (!is_stalled || is_shell_up()) {
-                    continue;
-                }
-                // One that is stuck goes on by itself, once the user has answered its shell.
-                self.give_turn(slots, next, &machine);
+            let has_moved = self.give_turns(slots, &machine, is_stalled);
+            if has_moved {
+                moved = Instant::now();
             }
             progress.update(slots.iter().map(Slot::line));
             let is_settled = !opening.verify
-                || is_overdue
+                || (is_stalled && !has_moved)
                 || slots.iter().all(|slot| slot.phase() >= Phase::Parked);
             if is_settled && !slots.iter().any(Slot::is_to_be_started) {
                 break;
             }
-            next_poll = Instant::now() + POLL;
+            next_round = Instant::now() + POLL;
         }
         // One that was ready may have exited while the rest came up.
         if opening.verify {
@@ -102,6 +99,24 @@ impl Opener<'_> {
             Err(error) => slot.finding = Finding::new(State::NotStarted, format!("{error:#}")),
         }
         true
+    }
+
+    /// Returns whether any agent is now starting. After a stall the next one starts regardless.
+    fn give_turns(&self, slots: &mut [Slot], machine: &Machine, is_stalled: bool) -> bool {
+        let mut has_moved = false;
+        for next in 0..slots.len() {
+            let Some(tab) = &slots[next].waiting else {
+                continue;
+            };
+            let is_shell_up = || tab.attempt.receipt().is_some_and(|it| !it.is_starting_up());
+            let is_due = ((is_stalled && !has_moved) || may_start(slots, next)) && is_shell_up();
+            // One that is stuck goes on by itself, once the user has answered its shell.
+            if is_due || (is_stalled && !is_shell_up()) || !self.settings.opening.verify {
+                self.give_turn(slots, next, machine);
+            }
+            has_moved |= is_due;
+        }
+        has_moved
     }
 
     fn give_turn(&self, slots: &mut [Slot], next: usize, machine: &Machine) {
@@ -237,10 +252,14 @@ fn withdraw_if_logged_out(slots: &mut [Slot], next: usize) -> bool {
 }
 
 /// The first of an account starts alone, so that only one refreshes its login or starts its daemon.
-fn may_start(slots: &[Slot], next: usize, at_once: usize) -> bool {
+fn may_start(slots: &[Slot], next: usize) -> bool {
+    // A start is mostly computing, so more at once than this only slows each of them.
+    static AT_ONCE: LazyLock<usize> = LazyLock::new(|| {
+        std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8))
+    });
     let starting = (slots.iter()).filter(|it| it.was_opened() && it.phase() == Phase::Starting);
     let furthest = of_same_account(slots, next).map(|follower| follower.phase);
-    starting.count() < at_once
+    starting.count() < *AT_ONCE
         && furthest.max() != Some(Phase::Starting)
         && !of_same_account(slots, next).any(Follower::awaits_login)
 }

@@ -26,6 +26,8 @@ struct Tmux {
     is_flat: bool,
     /// The sessions that this run has made.
     made: Vec<String>,
+    /// The session that took the last tab with no place of its own.
+    of_strays: Option<String>,
 }
 
 pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal> {
@@ -38,6 +40,7 @@ pub fn connect(environment: &Environment, options: &Options) -> Box<dyn Terminal
         is_own,
         is_flat: options.is_flat,
         made: Vec::new(),
+        of_strays: None,
     })
 }
 
@@ -97,18 +100,22 @@ impl Tmux {
     }
 
     fn open_anywhere(&mut self, tab: &Tab) -> Result<Handle> {
-        let (current, name) = match self.is_flat {
-            true => (self.current_session(), tab.plain_title()),
-            false => (None, short_name(tab.title)),
+        let name = match self.is_flat {
+            true => tab.plain_title(),
+            false => short_name(tab.title),
         };
-        let mut sessions = current
-            .map(|it| it.0)
-            .into_iter()
-            .chain([format!("={OWN_SESSION}")]);
-        match sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok()) {
-            Some(session) => self.new_window(&session, &[], Some(&name), tab),
+        let current = || self.is_flat.then(|| self.current_session())?.map(|it| it.0);
+        // A session that is known is asked for again only if a tab could not be opened in it.
+        let session = self.of_strays.clone().or_else(|| {
+            let mut sessions = current().into_iter().chain([format!("={OWN_SESSION}")]);
+            sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok())
+        });
+        let opened = match &session {
+            Some(session) => self.new_window(session, &[], Some(&name), tab),
             None => self.new_session(OWN_SESSION, ROOMY, Some(&name), tab),
-        }
+        };
+        self.of_strays = session.filter(|_| opened.is_ok());
+        opened
     }
 
     fn open_as(
