@@ -1,5 +1,6 @@
 //! Times the release binary, as a whole process, on generated histories in a scratch HOME.
 
+mod agents;
 mod commands;
 mod history;
 mod live;
@@ -28,6 +29,7 @@ const PARTS: &[Part] = &[
     ("markerless", "heavy, from agents that leave no markers", |o| scan::run(o, Shape { evidence: Evidence::Timing, ..HEAVY })),
     ("commands", "the other commands and the hook, on the usual history", |o| commands::run(o, USUAL)),
     ("commands-heavy", "the same on the heavy history", |o| commands::run(o, HEAVY)),
+    ("agents", "each other agent's history, at the usual size and ten times that", agents::run),
     ("processes", "the commands, with 2,000 processes running", loads::processes),
     ("log", "the commands, with markers swept and a 500 MB Codex log database", loads::codex_log),
     ("ntm", "the commands, with a 50,000-line ntm history", loads::ntm),

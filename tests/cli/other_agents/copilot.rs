@@ -13,7 +13,7 @@ fn add(session: &Session, at: f64, kind: &str, data: Value) {
 }
 
 /// One exchange, which ended at `at`.
-fn conversation(env: &TestEnv, at: f64, instructions: &str) -> Session {
+pub fn conversation(env: &TestEnv, at: f64, instructions: &str) -> Session {
     let (id, cwd, account) = (new_id(), env.project("app"), env.home.join(".copilot"));
     let folder = account.join("session-state").join(&id);
     let started = at - 30.0;
@@ -29,7 +29,7 @@ fn conversation(env: &TestEnv, at: f64, instructions: &str) -> Session {
         event("user.message", at, json!({"content": "fix the parser"})),
         event("system.message", at, json!({"content": instructions})),
         event("assistant.turn_start", at, json!({})),
-        event("assistant.message", at, json!({"content": "fixed"})),
+        event("assistant.message", at, json!({"content": "done"})),
         event("assistant.turn_end", at, json!({})),
     ];
     let path = folder.join("events.jsonl");
@@ -61,7 +61,7 @@ pub fn killed(env: &TestEnv, at: f64) -> Session {
     session
 }
 
-fn shut_down(session: Session, at: f64) -> Session {
+pub fn shut_down(session: Session, at: f64) -> Session {
     let routine = json!({"shutdownType": "routine"});
     add(&session, at, "session.shutdown", routine);
     session

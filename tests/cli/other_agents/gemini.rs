@@ -10,16 +10,18 @@ fn answer(at: f64, model: &str) -> Value {
     json!({"id": new_id(), "timestamp": timestamp(at), "type": "gemini", "content": "done", "model": model})
 }
 
-/// Logs what was typed into the process that began with this chat.
+/// What was typed into the process that began with this chat, as its project's log has it.
+pub fn log_entry(first: &Session, at: f64, text: &str) -> Value {
+    json!({"sessionId": first.id, "type": "user", "message": text, "timestamp": timestamp(at)})
+}
+
 fn typed(first: &Session, at: f64, text: &str) {
-    let entry =
-        json!({"sessionId": first.id, "type": "user", "message": text, "timestamp": timestamp(at)});
-    let push = |log: &mut Value| log.as_array_mut().unwrap().push(entry);
+    let push = |log: &mut Value| log.as_array_mut().unwrap().push(log_entry(first, at, text));
     edit_json(&first.marker, json!([]), push);
 }
 
 /// One exchange at `at`, with nothing in the project's log.
-fn unlogged(env: &TestEnv, project: &str, started: f64, at: f64) -> Session {
+pub fn unlogged(env: &TestEnv, project: &str, started: f64, at: f64) -> Session {
     let (id, cwd, account) = (new_id(), env.project(project), env.home.join(".gemini"));
     let folder = account.join("tmp").join(project);
     write(&folder.join(".project_root"), cwd.to_str().unwrap());

@@ -13,7 +13,7 @@ fn mark(session: &Session, at: f64, contents: &str) {
     set_mtime(&session.marker, at);
 }
 
-fn killed(env: &TestEnv, at: f64) -> Session {
+pub fn killed(env: &TestEnv, at: f64) -> Session {
     let (id, cwd) = (format!("session_{}", new_id()), env.project("app"));
     let account = env.home.join(".kimi-code");
     let folder = account.join("sessions/wd_app_0123").join(&id);
@@ -29,6 +29,7 @@ fn killed(env: &TestEnv, at: f64) -> Session {
     let records = [
         json!({"type": "profile.bind", "modelAlias": "k2"}),
         json!({"type": "turn.prompt", "promptId": new_id(), "input": [{"type": "text", "text": "fix the parser"}]}),
+        json!({"type": "context.append_loop_event", "event": {"part": {"type": "text", "text": "done"}}}),
         json!({"type": "turn.ended", "time": at * 1e3}),
     ];
     append(&session.path, at, &records);

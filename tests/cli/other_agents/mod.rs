@@ -1,36 +1,31 @@
-//! Cursor, Copilot and Gemini, on synthetic files. The last two also run in `tests/real`.
+//! The agents other than Claude Code and Codex, on synthetic files. All but Cursor also run in
+//! `tests/real`. The benchmark uses the public builders.
 
-mod copilot;
-mod cursor;
-mod gemini;
-mod kimi;
-mod omp;
-mod opencode;
-mod pi;
-mod qwen;
-mod vibe;
+pub mod copilot;
+pub mod cursor;
+pub mod gemini;
+pub mod kimi;
+pub mod omp;
+pub mod opencode;
+pub mod pi;
+pub mod qwen;
+pub mod vibe;
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
-/// The three agents and tmux are stand-ins, and an agent that is started stays up.
-fn machine() -> TestEnv {
+/// The agents and tmux are stand-ins, and an agent that is started stays up.
+pub fn machine() -> TestEnv {
     let env = TestEnv::new();
     env.install(&["tmux"]);
-    for program in ["cursor-agent", "copilot", "gemini"] {
+    for program in "cursor-agent copilot gemini opencode kilo qwen pi omp kimi vibe".split(' ') {
         env.install(&[program]);
-        env.script(program, staying_up(&env));
+        env.script(program, Script::held_until(&env.root.join("never")));
     }
     env
-}
-
-fn staying_up(env: &TestEnv) -> Script {
-    Script {
-        wait_for: Some(env.root.join("never")),
-        ..Script::default()
-    }
 }
 
 fn new_id() -> String {
@@ -39,7 +34,9 @@ fn new_id() -> String {
 
 fn append(path: &Path, at: f64, records: &[Value]) {
     let lines: String = records.iter().map(|line| format!("{line}\n")).collect();
-    write(path, fs::read_to_string(path).unwrap_or_default() + &lines);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let file = fs::File::options().create(true).append(true).open(path);
+    file.unwrap().write_all(lines.as_bytes()).unwrap();
     set_mtime(path, at);
 }
 

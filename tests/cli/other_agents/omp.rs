@@ -9,13 +9,13 @@ fn shown(session: &Session, at: f64) {
     set_mtime(&session.marker, at);
 }
 
-fn open(env: &TestEnv, at: f64) -> Session {
+pub fn open(env: &TestEnv, at: f64) -> Session {
     let session = exchange(env, "omp", at);
     shown(&session, at);
     session
 }
 
-fn exited(session: &Session, at: f64, kind: &str) {
+pub fn exited(session: &Session, at: f64, kind: &str) {
     let record = json!({"type": "custom", "customType": "session_exit", "timestamp": timestamp(at), "data": {"kind": kind}});
     append(&session.path, at, &[record]);
 }

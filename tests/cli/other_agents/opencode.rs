@@ -9,15 +9,6 @@ const COLUMNS: &str = "id, parent_id, directory, title, permission, agent, model
     time_created, time_updated, time_archived";
 const HEADLESS: &str = r#"permission = '[{"permission":"plan_exit","action":"deny"}]'"#;
 
-fn machine() -> TestEnv {
-    let env = super::machine();
-    for program in ["opencode", "kilo"] {
-        env.install(&[program]);
-        env.script(program, staying_up(&env));
-    }
-    env
-}
-
 /// Leaves all that it writes in the WAL, as a killed OpenCode does.
 fn connect(session: &Session) -> Connection {
     let connection = Connection::open(&session.path).unwrap();
@@ -29,7 +20,7 @@ fn connect(session: &Session) -> Connection {
 }
 
 /// Runs statements in which `ID` stands for the session's id.
-fn sql(session: &Session, statements: &str) {
+pub fn sql(session: &Session, statements: &str) {
     let statements = statements.replace("= ID", &format!("= '{}'", session.id));
     connect(session).execute_batch(&statements).unwrap();
 }
@@ -42,7 +33,7 @@ fn set(session: &Session, table: &str, values: &str) {
 }
 
 /// A session of version 1 with one exchange at `at`.
-fn prompted(env: &TestEnv, agent: &'static str, at: f64) -> Session {
+pub fn prompted(env: &TestEnv, agent: &'static str, at: f64) -> Session {
     let account = env.home.join(".local/share").join(agent);
     fs::create_dir_all(account.join("log")).unwrap();
     let session = Session {
@@ -57,7 +48,9 @@ fn prompted(env: &TestEnv, agent: &'static str, at: f64) -> Session {
     let tables = format!(
         "CREATE TABLE IF NOT EXISTS session ({COLUMNS});
         CREATE TABLE IF NOT EXISTS message (id, session_id, time_created, data);
-        CREATE TABLE IF NOT EXISTS part (id, message_id, data)"
+        CREATE TABLE IF NOT EXISTS part (id, message_id, data);
+        CREATE INDEX IF NOT EXISTS messages ON message (session_id, time_created, id);
+        CREATE INDEX IF NOT EXISTS parts ON part (message_id, id)"
     );
     sql(&session, &tables);
     let row = r#"INSERT INTO session VALUES (?1, NULL, ?2, 'New session - 2026', NULL, 'plan',

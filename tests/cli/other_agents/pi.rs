@@ -2,13 +2,6 @@
 
 use super::*;
 
-fn machine() -> TestEnv {
-    let env = super::machine();
-    env.install(&["pi"]);
-    env.script("pi", staying_up(&env));
-    env
-}
-
 pub fn message(at: f64, role: &str, text: &str) -> Value {
     let message = json!({"role": role, "content": [{"type": "text", "text": text}], "provider": "acme", "model": "large"});
     json!({"type": "message", "timestamp": timestamp(at), "message": message})

@@ -2,13 +2,6 @@
 
 use super::*;
 
-fn machine() -> TestEnv {
-    let env = super::machine();
-    env.install(&["qwen"]);
-    env.script("qwen", staying_up(&env));
-    env
-}
-
 /// One exchange at `at`, as `qwen -p` leaves it.
 fn headless(env: &TestEnv, at: f64) -> Session {
     let (id, cwd, account) = (new_id(), env.project("app"), env.home.join(".qwen"));
@@ -44,14 +37,14 @@ fn mark(session: &Session, at: f64, extra: &Value) {
     set_mtime(&session.marker, at);
 }
 
-fn killed(env: &TestEnv, at: f64) -> Session {
+pub fn killed(env: &TestEnv, at: f64) -> Session {
     let session = headless(env, at);
     opened(&session, session.started);
     mark(&session, session.started, &json!({}));
     session
 }
 
-fn exited(session: &Session, at: f64) {
+pub fn exited(session: &Session, at: f64) {
     let record = json!({"sessionId": session.id, "timestamp": at * 1e3});
     append(&session.account.join("usage_record.jsonl"), at, &[record]);
 }

@@ -2,14 +2,7 @@
 
 use super::*;
 
-fn machine() -> TestEnv {
-    let env = super::machine();
-    env.install(&["vibe"]);
-    env.script("vibe", staying_up(&env));
-    env
-}
-
-fn killed(env: &TestEnv, at: f64, agent: &str) -> Session {
+pub fn killed(env: &TestEnv, at: f64, agent: &str) -> Session {
     let (id, cwd, account) = (new_id(), env.project("app"), env.home.join(".vibe"));
     let folder = account.join("logs/session/unified").join(&id);
     let marker = account.join(format!("logs/session/active/{id}.lock.json"));
