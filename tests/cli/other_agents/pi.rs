@@ -35,10 +35,20 @@ pub fn exchange(env: &TestEnv, agent: &'static str, at: f64) -> Session {
     }
 }
 
-/// A session that begins now, and is ordered after all that came before despite coarse times.
-fn fresh(env: &TestEnv) -> Session {
-    std::thread::sleep(std::time::Duration::from_millis(1100));
-    exchange(env, "pi", now())
+/// A session that begins in a few seconds, since a process's start is known only to the second.
+fn upcoming(env: &TestEnv, seconds: f64) -> Session {
+    exchange(env, "pi", now() + seconds)
+}
+
+/// Starts each session's pi as pfr does.
+fn resume(env: &TestEnv, sessions: [&Session; 2]) -> [Process; 2] {
+    let processes = sessions.map(|session| {
+        let mut command = env.program(env.bin.join("pi"));
+        command.env("PFR_PI_SESSION", &session.id);
+        Process::start(command.current_dir(&session.cwd))
+    });
+    wait_until("both are up", || env.calls("pi").len() == 2);
+    processes
 }
 
 #[test]
@@ -58,12 +68,7 @@ fn it_is_resumed_by_id_and_a_prompt_names_the_model() {
 fn a_resumed_process_is_known_though_it_has_hidden_its_arguments() {
     let env = machine();
     let [first, second] = [(); 2].map(|()| exchange(&env, "pi", env.boot - 20.0));
-    let _processes = [&first, &second].map(|session| {
-        let mut command = env.program(env.bin.join("pi"));
-        command.env("PFR_PI_SESSION", &session.id);
-        Process::start(command.current_dir(&session.cwd))
-    });
-    wait_until("both are up", || env.calls("pi").len() == 2);
+    let _processes = resume(&env, [&first, &second]);
     append(&first.path, now() + 1.0, &[message(now(), "user", "more")]);
     for session in [&first, &second] {
         assert_eq!(listed(&env, session)["verdict"], "running");
@@ -76,9 +81,9 @@ fn a_fresh_process_is_tied_to_the_session_that_it_wrote_last() {
     let before = exchange(&env, "pi", env.boot - 20.0);
     let _process = start(&env, "pi", &before.cwd, &[]);
     let running = |session| listed(&env, session)["verdict"] == "running";
-    let first = fresh(&env);
+    let first = upcoming(&env, 2.0);
     assert_eq!([&before, &first].map(running), [false, true]);
-    let next = fresh(&env);
+    let next = upcoming(&env, 3.0);
     assert_eq!([&first, &next].map(running), [false, true]);
 }
 
@@ -86,16 +91,8 @@ fn a_fresh_process_is_tied_to_the_session_that_it_wrote_last() {
 fn a_new_session_beside_two_processes_displaces_neither() {
     let env = machine();
     let [first, second] = [(); 2].map(|()| exchange(&env, "pi", env.boot - 20.0));
-    let _processes = [&first, &second].map(|session| {
-        let mut command = env.program(env.bin.join("pi"));
-        Process::start(
-            command
-                .env("PFR_PI_SESSION", &session.id)
-                .current_dir(&session.cwd),
-        )
-    });
-    wait_until("both are up", || env.calls("pi").len() == 2);
-    for session in [&first, &second, &fresh(&env)] {
+    let _processes = resume(&env, [&first, &second]);
+    for session in [&first, &second, &upcoming(&env, 2.0)] {
         assert_eq!(listed(&env, session)["verdict"], "running");
     }
 }
