@@ -22,18 +22,19 @@ pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
         let start = found.status.map(|status| status.id.start);
         (Gemini.named_in(&found.given).is_none(), start)
     });
-    let mut runs = HashMap::new();
+    let (mut runs, mut chats_in) = (HashMap::new(), HashMap::new());
     for found in running {
         let Some((status, started)) = found.status.and_then(|it| Some((it, it.started?))) else {
             continue;
         };
-        let directory = found.process.directory();
-        let Some(project) = directory.and_then(|directory| project_of(account, &directory)) else {
+        let Some(directory) = found.process.directory() else {
             continue;
         };
-        let mut chats = chat::list(&project.join("chats"), 1).sessions;
+        let chats = chats_in
+            .entry(directory)
+            .or_insert_with_key(|it| chats_of(account, it));
         chats.retain(|chat| !runs.contains_key(&chat.id));
-        if let Some(id) = shown(&found, started, &chats) {
+        if let Some(id) = shown(&found, started, chats) {
             runs.insert(
                 id,
                 Run {
@@ -46,11 +47,12 @@ pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
     runs
 }
 
-fn project_of(account: &Account, directory: &Path) -> Option<PathBuf> {
-    let projects = fs::read_dir(&account.root).ok()?.flatten();
+fn chats_of(account: &Account, directory: &Path) -> Vec<Stored> {
+    let projects = fs::read_dir(&account.root).into_iter().flatten().flatten();
     let is_it =
         |project: &PathBuf| super::project_root(project).is_some_and(|root| *root == *directory);
-    projects.map(|project| project.path()).find(is_it)
+    let project = projects.map(|project| project.path()).find(is_it);
+    project.map_or(Vec::new(), |it| chat::list(&it.join("chats"), 1).sessions)
 }
 
 /// The chat that it began with or, if it has left that, the one that was active last.

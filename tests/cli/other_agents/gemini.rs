@@ -51,11 +51,10 @@ pub fn chat(env: &TestEnv, project: &str, at: f64) -> Session {
     session
 }
 
-/// A chat that begins now, and is ordered after all that came before despite coarse file times.
-fn fresh(env: &TestEnv) -> Session {
-    std::thread::sleep(std::time::Duration::from_millis(1100));
-    let session = unlogged(env, "app", now(), now());
-    typed(&session, now(), "fix the parser");
+/// A chat that begins with its exchange.
+fn begun(env: &TestEnv, at: f64) -> Session {
+    let session = unlogged(env, "app", at, at);
+    typed(&session, at, "fix the parser");
     session
 }
 
@@ -94,6 +93,35 @@ fn commands_after_a_clear_are_logged_under_the_first_chat() {
 }
 
 #[test]
+fn a_chat_that_was_browsed_to_is_quit_with_the_process_that_prompted_it() {
+    let env = machine();
+    let at = env.boot - 100.0;
+    let [first, browsed] = [at, at + 10.0].map(|at| chat(&env, "app", at));
+    typed(&first, at + 20.0, "/resume");
+    typed(&first, at + 30.0, "and the lexer");
+    append(
+        &browsed.path,
+        at + 30.0,
+        &[user(at + 30.0, "and the lexer")],
+    );
+    assert_ne!(listed(&env, &browsed)["verdict"], "closed");
+
+    typed(&first, at + 40.0, "/quit");
+    assert_eq!(listed(&env, &browsed)["verdict"], "closed");
+}
+
+#[test]
+fn a_bad_entry_in_the_log_hides_no_quit() {
+    let env = machine();
+    let session = chat(&env, "app", env.boot - 20.0);
+    typed(&session, env.boot - 15.0, "/quit");
+    edit_json(&session.marker, json!([]), |log| {
+        log[0]["timestamp"] = json!(7)
+    });
+    env.discover("").offers([]).maybe([]);
+}
+
+#[test]
 fn a_resume_reopens_a_quit_chat_and_a_summary_does_not() {
     let env = machine();
     let [resumed, summarised] = ["a", "b"].map(|name| chat(&env, name, env.boot - HOUR));
@@ -126,12 +154,14 @@ fn a_fresh_process_is_tied_to_the_chat_it_created_until_it_clears_it() {
     let env = machine();
     let before = chat(&env, "app", env.boot - 20.0);
     let _process = start(&env, "gemini", &before.cwd, &[]);
-    let (own, later) = (fresh(&env), fresh(&env));
+    // A process's start is known only to the second.
+    let at = now() + 2.0;
+    let (own, later) = (begun(&env, at), begun(&env, at + 1.0));
     let running = |session| listed(&env, session)["verdict"] == "running";
     assert_eq!([&before, &own, &later].map(running), [false, true, false]);
 
-    typed(&own, now(), "/clear");
-    let next = fresh(&env);
+    typed(&own, at + 2.0, "/clear");
+    let next = begun(&env, at + 2.1);
     assert_eq!([&own, &later, &next].map(running), [false, false, true]);
 }
 
