@@ -88,7 +88,9 @@ impl Agent for Gemini {
     }
 
     fn list(&self, account: &Account) -> Listing {
-        chat::list(&account.root, 3)
+        let mut listing = chat::list(&account.root, 3);
+        (listing.unreadable).extend(typed::oversized(&listing.sessions));
+        listing
     }
 
     fn describe(&self, transcript: &Stored) -> io::Result<Details> {

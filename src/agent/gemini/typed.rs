@@ -2,7 +2,7 @@
 //!
 //! It is the only sign of an ending. Ctrl-C, a signal and a kill all leave the same files.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, ErrorKind};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -155,6 +155,21 @@ impl Log {
         let leaving = commands.filter(|(time, it)| *time >= active && *it != Command::Browse);
         leaving.map(|(time, _)| *time).min()
     }
+}
+
+/// The logs of these chats' projects that are too large to be read.
+pub fn oversized(chats: &[Stored]) -> Vec<(PathBuf, io::Error)> {
+    let projects: HashSet<_> = chats.iter().map(|it| super::project(&it.path)).collect();
+    let logs = projects.into_iter().map(|project| project.join(FILE));
+    let error = || {
+        io::Error::other(format!(
+            "it is over {} MiB, so quits in it are missed",
+            SIZE_LIMIT >> 20
+        ))
+    };
+    logs.filter(|log| log.metadata().is_ok_and(|it| it.len() > SIZE_LIMIT))
+        .map(|log| (log, error()))
+        .collect()
 }
 
 pub fn quits(scan: &Scan) -> Vec<(SessionId, Run)> {

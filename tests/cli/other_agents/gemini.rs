@@ -225,6 +225,16 @@ fn every_quit_counts_however_many_chats_there_are_and_however_long_the_log() {
 }
 
 #[test]
+fn a_log_that_is_too_large_to_read_is_named() {
+    let env = machine();
+    let session = chat(&env, "app", env.boot - 20.0);
+    let log = fs::File::options().write(true).open(&session.marker);
+    log.unwrap().set_len(257 << 20).unwrap();
+    let output = env.pfr("-n").success().says(&session.id);
+    output.says("logs.json: it is over 256 MiB");
+}
+
+#[test]
 fn a_plan_keeps_the_account_of_a_project_named_like_the_transcripts_folder() {
     let env = machine();
     let session = chat(&env, "tmp", env.boot - 20.0);
