@@ -7,7 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use md5::{Digest, Md5};
+use rayon::prelude::*;
 
+use super::database::folders::Layout;
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Never};
 use super::jsonl::{self, excerpt};
@@ -62,6 +64,12 @@ const STORE: &str = "store.db";
 const LOG: &str = "store.db-wal";
 const SIZE_LIMIT: u64 = 1 << 20;
 
+const LAYOUT: Layout = Layout {
+    depth: 2,
+    id: SessionId::uuid,
+    file: META,
+};
+
 jsonl::record! {
     #[serde(rename_all = "camelCase")]
     struct Meta { cwd, title, has_conversation, created_at_ms }
@@ -80,13 +88,11 @@ impl Agent for Cursor {
     }
 
     fn list(&self, account: &Account) -> Listing {
-        let mut listing = listing::list(&account.root, 3..=3, |path| {
-            listing::id_of_folder(path, META)
-        });
-        for chat in &mut listing.sessions {
+        let mut listing = LAYOUT.list(&account.root);
+        listing.sessions.par_iter_mut().for_each(|chat| {
             let times = [STORE, LOG].map(|name| files::modified(&chat.path.with_file_name(name)));
             chat.written = times.into_iter().flatten().fold(chat.written, Moment::max);
-        }
+        });
         listing
     }
 

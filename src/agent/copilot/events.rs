@@ -8,7 +8,6 @@ use memchr::memmem;
 use crate::agent::jsonl::{self, Lines, Next, excerpt, fill};
 use crate::model::{Details, Moment, Origin};
 
-pub const FILE: &str = "events.jsonl";
 /// The first prompt, and the instructions that follow it, lie within this many lines.
 const HEAD_LINES: usize = 32;
 /// Nothing else in its files tells a `copilot -p` from a session in a terminal.

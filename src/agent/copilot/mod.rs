@@ -7,11 +7,12 @@ mod workspace;
 use std::io;
 use std::path::PathBuf;
 
+use super::database::folders::Layout;
 use super::dialogs::Dialog;
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
 use super::flags::Table;
-use super::listing::{self, Listing};
+use super::listing::Listing;
 use super::{Agent, Marked, Scan, Spec};
 use crate::model::{Account, Details, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
@@ -82,16 +83,20 @@ const FLAGS: Table = &[
     (Selects, Never, "--resume|-r? --continue --session-id= --connect? --interactive|-i= --prompt|-p= -C= --acp"),
 ];
 
+/// A session that was never prompted has no events, and cannot be resumed.
+const LAYOUT: Layout = Layout {
+    depth: 1,
+    id: SessionId::uuid,
+    file: "events.jsonl",
+};
+
 impl Agent for Copilot {
     fn spec(&self) -> &'static Spec {
         &SPEC
     }
 
-    /// A session that was never prompted has no events, and cannot be resumed.
     fn list(&self, account: &Account) -> Listing {
-        listing::list(&account.root, 2..=2, |path| {
-            listing::id_of_folder(path, events::FILE)
-        })
+        LAYOUT.list(&account.root)
     }
 
     fn describe(&self, transcript: &Stored) -> io::Result<Details> {

@@ -6,18 +6,17 @@ mod session;
 use std::io;
 use std::path::Path;
 
+use super::database::folders::Layout;
 use super::dialogs::Dialog;
 use super::flags::Effect::*;
 use super::flags::Replay::Never;
 use super::flags::{Given, Table};
-use super::listing::{self, Listing};
+use super::listing::Listing;
 use super::{Agent, Baseline, Marked, Readiness, Scan, Spec};
 use crate::model::{Account, Details, Problem, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
 
 pub struct Kimi;
-
-const TRANSCRIPT: &str = "agents/main/wire.jsonl";
 
 const SPEC: Spec = Spec {
     name: "kimi",
@@ -55,6 +54,12 @@ const FLAGS: Table = &[
     (Selects, Never, "--session|-S? --continue|-c --agent= --agent-file= --prompt|-p? --stdin --file= --output-format="),
 ];
 
+const LAYOUT: Layout = Layout {
+    depth: 2,
+    id: id_named,
+    file: "agents/main/wire.jsonl",
+};
+
 impl Agent for Kimi {
     fn spec(&self) -> &'static Spec {
         &SPEC
@@ -65,9 +70,7 @@ impl Agent for Kimi {
     }
 
     fn list(&self, account: &Account) -> Listing {
-        listing::list(&account.root, 5..=5, |path| {
-            id_named(listing::file_name(folder(path)).filter(|_| path.ends_with(TRANSCRIPT))?)
-        })
+        LAYOUT.list(&account.root)
     }
 
     fn describe(&self, transcript: &Stored) -> io::Result<Details> {
@@ -100,8 +103,7 @@ impl Agent for Kimi {
     }
 
     fn readiness(&self, session: &Session, launch: &Baseline, machine: &Machine) -> Readiness {
-        let mut marked = Marked::default();
-        presence::read(folder(&session.stored.path), machine, &mut marked);
+        let marked = presence::of(session.id(), folder(&session.stored.path), machine);
         marked.readiness(session.id(), launch)
     }
 }

@@ -3,7 +3,9 @@
 //! A kill leaves it for good. A quit and a signal both remove it, which dates the exit on the folder.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use rayon::prelude::*;
 
 use crate::agent::pid_marker::{self, PidMarker};
 use crate::agent::{Marked, Scan, jsonl, listing};
@@ -19,48 +21,47 @@ jsonl::record! {
 }
 
 pub fn markers(account: &Account, machine: &Machine) -> Marked {
-    let mut marked = Marked::default();
-    for session in entries(&account.root).flat_map(|directory| entries(&directory)) {
-        read(&session, machine, &mut marked);
+    // The listing names what cannot be searched.
+    let folders = super::LAYOUT.folders(&account.root, &mut Vec::new());
+    let each = folders
+        .par_iter()
+        .map(|(id, folder)| of(id, folder, machine));
+    each.reduce(Marked::default, |mut all, one| {
+        if one.state.exist() {
+            all.state = one.state;
+        }
+        all.warnings.extend(one.warnings);
+        one.runs.into_iter().for_each(|(id, run)| all.add(id, run));
+        all
+    })
+}
+
+/// The markers in one session's folder.
+pub fn of(id: &SessionId, folder: &Path, machine: &Machine) -> Marked {
+    let (mut marked, paths) = pid_marker::list(&folder.join(FOLDER), machine);
+    for path in &paths {
+        if let Some(run) = read(path, machine, &mut marked.warnings) {
+            marked.add(id.clone(), run);
+        }
     }
     marked
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path())
-}
-
-/// Adds the markers in one session's folder. The name tells enough of one that is damaged.
-pub fn read(session: &Path, machine: &Machine, marked: &mut Marked) {
-    let Some(id) = listing::file_name(session).and_then(super::id_named) else {
-        return;
+/// The name tells enough of one that is damaged.
+fn read(path: &Path, machine: &Machine, warnings: &mut Vec<String>) -> Option<Run> {
+    let stem = listing::file_name(path)?.strip_suffix(".json")?;
+    let text = files::read_text(path, 64 << 10).unwrap_or_default();
+    let marker = PidMarker {
+        path,
+        pid: Some(stem.split_once('-')?.0.parse().ok()?),
+        written: files::modified(path)?,
+        version: jsonl::parse::<Presence>(text.trim()).and_then(|it| it.version.number()),
     };
-    let (mut own, paths) = pid_marker::list(&session.join(FOLDER), machine);
-    marked.warnings.append(&mut own.warnings);
-    if own.state.exist() {
-        marked.state = own.state;
-    }
-    let mut run = |path: &PathBuf| {
-        let (pid, _) = listing::file_name(path)?
-            .strip_suffix(".json")?
-            .split_once('-')?;
-        let text = files::read_text(path, 64 << 10).unwrap_or_default();
-        let marker = PidMarker {
-            path,
-            pid: Some(pid.parse().ok()?),
-            written: files::modified(path)?,
-            version: jsonl::parse::<Presence>(text.trim()).and_then(|it| it.version.number()),
-        };
-        // A session that a script began may be open in a terminal now.
-        Some(Run {
-            origin: Some(Origin::Terminal),
-            ..marker.run(machine, &mut marked.warnings)
-        })
-    };
-    for run in Vec::from_iter(paths.iter().filter_map(&mut run)) {
-        marked.add(id.clone(), run);
-    }
+    // A session that a script began may be open in a terminal now.
+    Some(Run {
+        origin: Some(Origin::Terminal),
+        ..marker.run(machine, warnings)
+    })
 }
 
 /// The sessions that a process has left in good order since any marker of theirs was written.

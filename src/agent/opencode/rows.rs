@@ -76,9 +76,7 @@ pub fn current(path: &Path) -> Arc<Rows> {
         stamp,
         ..Rows::default()
     };
-    // A link to a disk that is not mounted must not pass for an account with no sessions.
-    let is_dangling = |path: &Path| path.is_symlink() && !path.exists();
-    if path.try_exists().unwrap_or(true) || path.ancestors().any(is_dangling) {
+    if path.try_exists().unwrap_or(true) || database::folders::is_cut_off(path) {
         rows.fault = rows.read(path).err().map(|error| error.to_string());
     }
     rows.by_id.retain(|_, row| !row.is_archived);

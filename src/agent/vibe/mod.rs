@@ -5,10 +5,11 @@ mod session;
 
 use std::io;
 
+use super::database::folders::Layout;
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Never};
 use super::flags::Table;
-use super::listing::{self, Listing};
+use super::listing::Listing;
 use super::{Agent, Baseline, Marked, Readiness, Reading, RecordedLaunch, Scan, Spec};
 use crate::model::{Account, Details, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
@@ -47,15 +48,19 @@ const FLAGS: Table = &[
         --output= --output-dir= --max-turns= --max-price= --max-tokens= --time-limit="),
 ];
 
+const LAYOUT: Layout = Layout {
+    depth: 1,
+    id: SessionId::uuid,
+    file: "meta.json",
+};
+
 impl Agent for Vibe {
     fn spec(&self) -> &'static Spec {
         &SPEC
     }
 
     fn list(&self, account: &Account) -> Listing {
-        listing::list(&account.root, 2..=2, |path| {
-            listing::id_of_folder(path, session::META)
-        })
+        LAYOUT.list(&account.root)
     }
 
     fn describe(&self, meta: &Stored) -> io::Result<Details> {

@@ -7,7 +7,6 @@ use crate::agent::jsonl::{self, LINE_LIMIT, excerpt, fill};
 use crate::model::{Details, Origin, Problem};
 use crate::system::files;
 
-pub const META: &str = "meta.json";
 const FORMAT: &str = "mistral.vibe.unified-session-store/v1";
 
 jsonl::record! {

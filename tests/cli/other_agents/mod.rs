@@ -135,6 +135,22 @@ fn each_is_resumed_under_its_relocated_folder_and_outside_any_parent_session() {
 }
 
 #[test]
+fn stray_files_among_session_folders_are_passed_over_and_a_link_to_nothing_is_named() {
+    let env = machine();
+    let session = kimi::killed(&env, env.boot - 20.0);
+    env.write(".kimi-code/sessions/.DS_Store", "");
+    env.write(format!(".kimi-code/sessions/x/session_{}", new_id()), "");
+    env.pfr("-n").says(&session.id).lacks("could not check");
+
+    let root = session.account.join("sessions");
+    fs::remove_dir_all(&root).unwrap();
+    std::os::unix::fs::symlink(env.root.join("unmounted"), root).unwrap();
+    env.pfr("-n")
+        .says("could not check")
+        .lacks("nothing was lost");
+}
+
+#[test]
 fn a_transcript_cut_anywhere_costs_no_other_session() {
     let env = machine();
     let at = env.boot - 20.0;
