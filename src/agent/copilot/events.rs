@@ -3,13 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use memchr::memmem;
-
-use crate::agent::jsonl::{self, Lines, Next, excerpt, fill};
+use crate::agent::Reading;
+use crate::agent::jsonl::{self, Ends, Lines, Reader, excerpt, fill};
 use crate::model::{Details, Moment, Origin};
 
-/// The first prompt, and the instructions that follow it, lie within this many lines.
-const HEAD_LINES: usize = 32;
 /// Nothing else in its files tells a `copilot -p` from a session in a terminal.
 const HEADLESS_INSTRUCTION: &str = "You are running in non-interactive mode";
 
@@ -30,36 +27,21 @@ jsonl::record! {
     }
 }
 
-/// The first value met of each thing, in whichever direction the file is read.
 #[derive(Default)]
 struct Seen {
     details: Details,
-    any_event: bool,
     has_instructions: bool,
     mid_turn: Option<bool>,
     allows_all: Option<bool>,
 }
 
-pub fn describe(path: &Path) -> io::Result<Details> {
+pub fn describe(path: &Path, reading: Reading) -> io::Result<Details> {
     let lines = Lines::open(path)?;
-    let (mut head, mut tail, mut count) = (Seen::default(), Seen::default(), 0);
-    lines.forwards(|line, _| {
-        head.read(line);
-        count += 1;
-        Next::unless(count >= HEAD_LINES || head.has_instructions)
-    })?;
-    // Permissions are recorded only when they change, which may have been at the very start.
-    let (change, resume) = (
-        memmem::Finder::new("_change"),
-        memmem::Finder::new("session.resume"),
-    );
-    lines.backwards(|line, _| {
-        if tail.details.preview.is_empty() || change.find(line).or(resume.find(line)).is_some() {
-            tail.read(line);
-        }
-        Next::Line
-    })?;
-
+    let Ends {
+        head,
+        tail,
+        has_records,
+    } = lines.ends::<Seen>(reading)?;
     let first = head.details;
     let mut details = Details {
         origin: first.origin,
@@ -76,7 +58,7 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     fill(&mut details.preview, || first.preview.clone());
     details.first_prompt = first.preview;
     details.is_blank = details.preview.is_empty();
-    lines.assess(&mut details, head.any_event || tail.any_event)?;
+    lines.assess(&mut details, has_records)?;
     Ok(details)
 }
 
@@ -91,13 +73,21 @@ pub fn last(path: &Path) -> Option<(Moment, bool)> {
     })
 }
 
-impl Seen {
-    fn read(&mut self, line: &[u8]) {
-        let line = jsonl::text_of(line);
-        let Some(event) = jsonl::parse::<Event>(&line) else {
-            return;
-        };
-        self.any_event = true;
+impl Reader for Seen {
+    type Record<'a> = Event<'a>;
+
+    const SETTINGS: &[&str] = &["_change", "session.resume"];
+
+    /// The instructions follow the first prompt.
+    fn has_head(&self) -> bool {
+        self.has_instructions
+    }
+
+    fn has_tail(&self) -> bool {
+        !self.details.preview.is_empty()
+    }
+
+    fn read(&mut self, event: Event) {
         let (details, data) = (&mut self.details, &event.data);
         details.last_active = details.last_active.or(event.timestamp.time());
         fill(&mut details.started_hint, || event.timestamp.text());

@@ -5,7 +5,7 @@ mod open_sessions;
 mod workspace;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 
 use super::database::folders::Layout;
 use super::dialogs::Dialog;
@@ -13,7 +13,7 @@ use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
 use super::flags::Table;
 use super::listing::Listing;
-use super::{Agent, Marked, Scan, Spec};
+use super::{Agent, Glance, Marked, Reading, Scan, Spec};
 use crate::model::{Account, Details, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
 
@@ -99,10 +99,12 @@ impl Agent for Copilot {
         LAYOUT.list(&account.root)
     }
 
-    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
-        let mut details = events::describe(&transcript.path)?;
-        workspace::complete(&mut details, transcript);
-        Ok(details)
+    fn describe(&self, stored: &Stored) -> io::Result<Details> {
+        describe(&stored.path, Reading::Whole)
+    }
+
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        Some(Glance::from(&describe(&stored.path, Reading::Ends).ok()?))
     }
 
     fn markers(&self, account: &Account, machine: &Machine) -> Marked {
@@ -125,6 +127,8 @@ impl Agent for Copilot {
     }
 }
 
-fn session_folder(account: &Account, id: &SessionId) -> PathBuf {
-    account.root.join(id.as_str())
+fn describe(events: &Path, reading: Reading) -> io::Result<Details> {
+    let mut details = events::describe(events, reading)?;
+    workspace::complete(&mut details, events);
+    Ok(details)
 }

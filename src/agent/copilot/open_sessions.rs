@@ -10,7 +10,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{events, session_folder};
+use super::events;
 use crate::agent::jsonl::Lines;
 use crate::agent::{Marked, Markers, Scan, processes};
 use crate::model::time::SAME_MOMENT;
@@ -58,7 +58,7 @@ pub fn markers(account: &Account, machine: &Machine) -> Marked {
 }
 
 fn by_entry(account: &Account, id: &SessionId, entry: &Entry, machine: &Machine) -> Option<Run> {
-    let folder = session_folder(account, id);
+    let folder = account.root.join(id.as_str());
     let opened = Moment::parse(&entry.opened_at).or_else(|| files::modified(&folder))?;
     let seen = Moment::parse(&entry.refreshed_at).map_or(opened, |time| time.max(opened));
     let process = holder(&folder, machine).or_else(|| viewer(account, id, opened, machine));

@@ -1,16 +1,17 @@
 //! A Copilot session's `workspace.yaml`: a flat map with its name and current directory.
 
 use std::io::ErrorKind;
+use std::path::Path;
 
 use crate::agent::jsonl::{excerpt, fill};
-use crate::model::{Details, Origin, Problem, Stored};
+use crate::model::{Details, Origin, Problem};
 use crate::system::files;
 use crate::system::text::shell_word;
 
 const SIZE_LIMIT: u64 = 1 << 20;
 
-pub fn complete(details: &mut Details, transcript: &Stored) {
-    let path = transcript.path.with_file_name("workspace.yaml");
+pub fn complete(details: &mut Details, events: &Path) {
+    let path = events.with_file_name("workspace.yaml");
     let bytes = match files::read(&path, SIZE_LIMIT) {
         Err(error) if error.kind() == ErrorKind::NotFound => return,
         bytes => bytes.unwrap_or_default(),

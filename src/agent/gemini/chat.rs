@@ -6,14 +6,13 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::agent::jsonl::{self, LINE_LIMIT, Lines, Next, excerpt, fill};
+use crate::agent::Reading;
+use crate::agent::jsonl::{self, Ends, LINE_LIMIT, Lines, Next, Reader, excerpt, fill};
 use crate::agent::listing::{self, Listing};
 use crate::model::time::DAY;
 use crate::model::{Details, Moment, Origin, Problem, SessionId, Stored};
 use crate::system::files;
 
-/// The first prompt lies within this many lines.
-const HEAD_LINES: usize = 32;
 /// How many of the last prompts show which model was in use.
 const MODEL_TURNS: usize = 5;
 const NOT_TYPED: [&str; 4] = ["/", "?", "<session_context>", "<hook_context>"];
@@ -29,7 +28,6 @@ jsonl::record! {
     }
 }
 
-/// The first value met of each thing, in whichever direction the file is read.
 #[derive(Default)]
 struct Seen {
     details: Details,
@@ -68,7 +66,7 @@ pub fn list(folder: &Path, depth: usize) -> Listing {
 fn last_active(chat: &Stored) -> Option<Moment> {
     let mut tail = Seen::default();
     let read = |line: &[u8], _| {
-        tail.read(line);
+        tail.read_text(line);
         Next::unless(tail.details.last_active.is_some())
     };
     Lines::open(&chat.path).ok()?.backwards(read).ok()?;
@@ -93,38 +91,14 @@ fn is_one_document(chat: &Stored) -> bool {
 }
 
 pub fn describe(transcript: &Stored) -> io::Result<Details> {
-    let (mut head, mut tail) = (Seen::default(), Seen::default());
-    if is_one_document(transcript) {
-        let bytes = files::read(&transcript.path, LINE_LIMIT as u64)?;
-        tail.read(files::without_bom(&bytes).trim_ascii());
-        head.details = Details {
-            preview: tail.oldest_prompt.clone(),
-            ..tail.details.clone()
-        };
-        if !tail.any_record {
-            let problem = Problem::blocking("its transcript is damaged");
-            tail.details
-                .problems
-                .push(problem.fix("only a backup can bring it back"));
-        }
-    } else {
-        let (lines, mut count) = (Lines::open(&transcript.path)?, 0);
-        lines.forwards(|line, _| {
-            head.read(line);
-            count += 1;
-            Next::unless(count >= HEAD_LINES || head.prompts > 0)
-        })?;
-        lines.backwards(|line, _| {
-            tail.read(line);
-            Next::unless(tail.prompts >= MODEL_TURNS)
-        })?;
-        lines.assess(&mut tail.details, head.any_record || tail.any_record)?;
-    }
-
+    let (head, tail) = match is_one_document(transcript) {
+        true => ends_of_document(&transcript.path)?,
+        false => ends_of_lines(&transcript.path)?,
+    };
     let mut details = Details {
-        origin: head.details.origin,
-        started_hint: head.details.started_hint,
-        first_prompt: head.details.preview,
+        origin: head.origin,
+        started_hint: head.started_hint,
+        first_prompt: head.preview,
         interrupted: tail.mid_turn == Some(true),
         last_active: tail.last_active(transcript),
         ..tail.details
@@ -144,17 +118,42 @@ pub fn describe(transcript: &Stored) -> io::Result<Details> {
     Ok(details)
 }
 
-impl Seen {
-    fn last_active(&self, chat: &Stored) -> Option<Moment> {
-        let resumed = self.ends_in_resume.then_some(chat.written);
-        resumed.or(self.details.last_active)
+fn ends_of_lines(path: &Path) -> io::Result<(Details, Seen)> {
+    let lines = Lines::open(path)?;
+    let Ends { head, mut tail, .. } = lines.ends::<Seen>(Reading::Ends)?;
+    // A header and an edit have no `type`, and count too.
+    lines.assess(&mut tail.details, head.any_record || tail.any_record)?;
+    Ok((head.details, tail))
+}
+
+fn ends_of_document(path: &Path) -> io::Result<(Details, Seen)> {
+    let (bytes, mut all) = (files::read(path, LINE_LIMIT as u64)?, Seen::default());
+    all.read_text(files::without_bom(&bytes).trim_ascii());
+    let head = Details {
+        preview: all.oldest_prompt.clone(),
+        ..all.details.clone()
+    };
+    if !all.any_record {
+        let problem = Problem::blocking("its transcript is damaged");
+        all.details.problems.push(problem.fix(jsonl::NEEDS_BACKUP));
+    }
+    Ok((head, all))
+}
+
+impl Reader for Seen {
+    type Record<'a> = Record<'a>;
+
+    const SETTINGS: &[&str] = &[];
+
+    fn has_head(&self) -> bool {
+        self.prompts > 0
     }
 
-    fn read(&mut self, line: &[u8]) {
-        let line = jsonl::text_of(line);
-        let Some(record) = jsonl::parse::<Record>(&line) else {
-            return;
-        };
+    fn has_tail(&self) -> bool {
+        self.prompts >= MODEL_TURNS
+    }
+
+    fn read(&mut self, record: Record) {
         let edit: Record = record.set.object().unwrap_or_default();
         let is_untimed = self.details.last_active.is_none() && self.details.title.is_empty();
         self.ends_in_resume |= is_untimed && edit.session_id.is_present();
@@ -165,6 +164,19 @@ impl Seen {
             for message in record.messages.list().iter().rev() {
                 self.read_message(message);
             }
+        }
+    }
+}
+
+impl Seen {
+    fn last_active(&self, chat: &Stored) -> Option<Moment> {
+        let resumed = self.ends_in_resume.then_some(chat.written);
+        resumed.or(self.details.last_active)
+    }
+
+    fn read_text(&mut self, bytes: &[u8]) {
+        if let Some(record) = jsonl::parse(&jsonl::text_of(bytes)) {
+            self.read(record);
         }
     }
 

@@ -12,7 +12,7 @@ use super::flags::Effect::*;
 use super::flags::Replay::Never;
 use super::flags::{Given, Table};
 use super::listing::Listing;
-use super::{Agent, Baseline, Marked, Readiness, Scan, Spec};
+use super::{Agent, Baseline, Glance, Marked, Readiness, Reading, Scan, Spec};
 use crate::model::{Account, Details, Problem, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
 
@@ -73,8 +73,14 @@ impl Agent for Kimi {
         LAYOUT.list(&account.root)
     }
 
-    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
-        session::describe(&transcript.path)
+    fn describe(&self, stored: &Stored) -> io::Result<Details> {
+        session::describe(&stored.path, Reading::Whole)
+    }
+
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        Some(Glance::from(
+            &session::describe(&stored.path, Reading::Ends).ok()?,
+        ))
     }
 
     fn markers(&self, account: &Account, machine: &Machine) -> Marked {
@@ -95,7 +101,7 @@ impl Agent for Kimi {
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        let own = || session::describe(&session.stored.path).ok();
+        let own = || self.describe(&session.stored).ok();
         let has_moved = session.moved && own().is_some_and(|own| own.cwd != session.details.cwd);
         let problem =
             Problem::blocking("Kimi resumes a session only in the directory it was started in");

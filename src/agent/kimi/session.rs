@@ -3,15 +3,12 @@
 use std::io;
 use std::path::Path;
 
-use memchr::memmem;
-
-use crate::agent::jsonl::{self, Lines, Next, excerpt, fill};
+use crate::agent::Reading;
+use crate::agent::jsonl::{self, Ends, Lines, Reader, excerpt, fill};
 use crate::model::{Details, Origin, Problem};
 use crate::system::files;
 
 const NEWEST_VERSION: f64 = 2.0;
-/// These may have been recorded only at the very start.
-const SETTINGS: [&str; 3] = ["permission.set_mode", "profile.bind", "config.update"];
 
 jsonl::record! {
     #[serde(rename_all = "camelCase")]
@@ -24,40 +21,31 @@ jsonl::record! {
     struct Content { r#type, text, part }
 }
 
-/// The last value of each thing.
 #[derive(Default)]
 struct Seen {
     details: Details,
-    any_record: bool,
     mid_turn: Option<bool>,
     is_scripted: Option<bool>,
 }
 
-pub fn describe(transcript: &Path) -> io::Result<Details> {
-    let (lines, mut seen) = (Lines::open(transcript)?, Seen::default());
-    let is_setting = |line: &[u8]| {
-        let start = &line[..line.len().min(64)];
-        (SETTINGS.iter()).any(|kind| memmem::find(start, kind.as_bytes()).is_some())
-    };
-    lines.backwards(|line, _| {
-        if seen.details.preview.is_empty() || is_setting(line) {
-            seen.read(line);
-        }
-        Next::Line
-    })?;
+pub fn describe(path: &Path, reading: Reading) -> io::Result<Details> {
+    let lines = Lines::open(path)?;
+    let Ends {
+        tail, has_records, ..
+    } = lines.ends::<Seen>(reading)?;
     let mut details = Details {
-        interrupted: seen.mid_turn == Some(true),
-        bypass: seen.details.permission_mode == "auto",
-        is_blank: seen.mid_turn.is_none(),
+        interrupted: tail.mid_turn == Some(true),
+        bypass: tail.details.permission_mode == "auto",
+        is_blank: tail.mid_turn.is_none(),
         restores_settings: true,
-        ..seen.details
+        ..tail.details
     };
     // `kimi -p` never asks, and its prompt's id is not a UUID as a typed one's is.
-    if details.bypass && seen.is_scripted == Some(true) {
+    if details.bypass && tail.is_scripted == Some(true) {
         details.origin = Origin::Headless;
     }
-    add_state(&mut details, &super::folder(transcript).join("state.json"));
-    lines.assess(&mut details, seen.any_record)?;
+    add_state(&mut details, &super::folder(path).join("state.json"));
+    lines.assess(&mut details, has_records)?;
     Ok(details)
 }
 
@@ -65,7 +53,7 @@ fn add_state(details: &mut Details, path: &Path) {
     let text = files::read_text(path, 4 << 20).unwrap_or_default();
     let Some(state) = jsonl::parse::<State>(text.trim()) else {
         let problem = Problem::blocking("its state.json is damaged");
-        (details.problems).push(problem.fix("only a backup can bring it back"));
+        (details.problems).push(problem.fix(jsonl::NEEDS_BACKUP));
         details.is_blank = false;
         return;
     };
@@ -84,13 +72,23 @@ fn add_state(details: &mut Details, path: &Path) {
     }
 }
 
-impl Seen {
-    fn read(&mut self, line: &[u8]) {
-        let line = jsonl::text_of(line);
-        let Some(record) = jsonl::parse::<Record>(&line).filter(|it| it.r#type.is_present()) else {
-            return;
-        };
-        self.any_record = true;
+impl Reader for Seen {
+    type Record<'a> = Record<'a>;
+
+    const SETTINGS: &[&str] = &["permission.set_mode", "profile.bind", "config.update"];
+
+    /// `state.json` has all of that.
+    fn has_head(&self) -> bool {
+        true
+    }
+
+    /// Only the mode tells whether a prompt that looks scripted was.
+    fn has_tail(&self) -> bool {
+        let needs_mode = self.is_scripted == Some(true) && self.details.permission_mode.is_empty();
+        !self.details.preview.is_empty() && !needs_mode
+    }
+
+    fn read(&mut self, record: Record) {
         let details = &mut self.details;
         details.last_active = details.last_active.or(record.time.epoch_milliseconds());
         match record.r#type.word() {
@@ -107,10 +105,11 @@ impl Seen {
                 let text = parts.iter().find_map(text).unwrap_or_default();
                 fill(&mut details.preview, || text);
             }
-            "context.append_loop_event" => fill(&mut details.last_reply, || {
+            "context.append_loop_event" if details.preview.is_empty() => {
                 let event: Content = record.event.object().unwrap_or_default();
-                text(&event.part.object().unwrap_or_default()).unwrap_or_default()
-            }),
+                let part = event.part.object().unwrap_or_default();
+                fill(&mut details.last_reply, || text(&part).unwrap_or_default());
+            }
             _ => {}
         }
     }

@@ -9,8 +9,9 @@ use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
 use super::flags::{Given, Table};
 use super::listing::Listing;
-use super::pi::transcript::{self, Writer};
-use super::{Agent, Marked, Scan, Spec};
+use super::pi::sessions::{self, Writer};
+use super::pi::transcript;
+use super::{Agent, Glance, Marked, Reading, Scan, Spec};
 use crate::model::{Account, Details, Problem, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
 
@@ -60,11 +61,17 @@ impl Agent for OhMyPi {
     }
 
     fn list(&self, account: &Account) -> Listing {
-        transcript::list(account, &account.root, Writer::OhMyPi)
+        sessions::list(account, &account.root, Writer::OhMyPi)
     }
 
     fn describe(&self, stored: &Stored) -> io::Result<Details> {
-        transcript::describe(&stored.path)
+        transcript::describe(&stored.path, Reading::Whole)
+    }
+
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        Some(Glance::from(
+            &transcript::describe(&stored.path, Reading::Ends).ok()?,
+        ))
     }
 
     fn markers(&self, account: &Account, machine: &Machine) -> Marked {
@@ -76,7 +83,7 @@ impl Agent for OhMyPi {
     }
 
     fn named_in(&self, arguments: &Given) -> Option<SessionId> {
-        transcript::named(arguments.value("--resume")?)
+        sessions::named(arguments.value("--resume")?)
     }
 
     /// It restores the model. No file records the approval mode, and its default approves everything.
@@ -86,11 +93,11 @@ impl Agent for OhMyPi {
             arguments.extend(["--approval-mode".into(), "always-ask".into()]);
         }
         arguments.extend_from_slice(kept);
-        arguments.extend(transcript::prompting(&session.details, prompt));
+        arguments.extend(sessions::prompting(&session.details, prompt));
         arguments
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        transcript::obstacle_to_move(session)
+        sessions::obstacle_to_move(session)
     }
 }

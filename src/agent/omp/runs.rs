@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::agent::jsonl::{self, Lines, Next};
-use crate::agent::pi::transcript;
+use crate::agent::pi::sessions;
 use crate::agent::{Agent, Marked, Markers, Scan, listing, processes};
 use crate::model::{Account, How, Run, SessionId, Stored};
 use crate::system::machine::Machine;
@@ -33,7 +33,7 @@ pub fn markers(account: &Account, machine: &Machine) -> Marked {
     let terminals = terminals(machine);
     let run = |path: &PathBuf| {
         let text = files::read_text(path, 64 << 10).ok()?;
-        let id = transcript::id_of(Path::new(text.lines().nth(1)?))?;
+        let id = sessions::id_of(Path::new(text.lines().nth(1)?))?;
         let written = files::modified(path)?;
         let wrote_it = |(name, status): &&(String, Status)| {
             path.ends_with(name) && status.started_before(written)

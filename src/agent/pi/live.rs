@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::transcript::{self, Writer};
-use super::{Pi, SPEC};
+use super::sessions::{self, Writer};
+use super::{Pi, SPEC, transcript};
 use crate::agent::Agent;
 use crate::agent::processes::{self, Running};
 use crate::model::{Account, Moment, ProcessId, Run, SessionId, Span, Stored};
@@ -41,7 +41,7 @@ pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
     all.sort_by_key(|live| Reverse(live.started));
     let mut runs = HashMap::new();
     for live in &all {
-        let mut sessions = transcript::list(account, &live.folder, Writer::Pi).sessions;
+        let mut sessions = sessions::list(account, &live.folder, Writer::Pi).sessions;
         sessions.retain(|stored| !runs.contains_key(&stored.id) && may_show(live, stored, &all));
         sessions.sort_by_key(|stored| Reverse(stored.written));
         // A session begun with `/new` may be that of any pi in the folder, so it displaces none.

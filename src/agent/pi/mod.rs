@@ -1,6 +1,7 @@
 //! pi. A session is `sessions/<directory>/<time>_<id>.jsonl`. No file shows how it ended.
 
 mod live;
+pub mod sessions;
 pub mod transcript;
 
 use std::io;
@@ -10,10 +11,10 @@ use super::flags::Effect::*;
 use super::flags::Replay::Never;
 use super::flags::{Given, Table};
 use super::listing::Listing;
-use super::{Agent, Marked, Reading, RecordedLaunch, Spec};
+use super::{Agent, Glance, Marked, Reading, RecordedLaunch, Spec};
 use crate::model::{Account, Details, Problem, Session, SessionId, Stored};
 use crate::system::machine::Machine;
-use transcript::Writer;
+use sessions::Writer;
 
 pub struct Pi;
 
@@ -74,11 +75,17 @@ impl Agent for Pi {
     }
 
     fn list(&self, account: &Account) -> Listing {
-        transcript::list(account, &account.root, Writer::Pi)
+        sessions::list(account, &account.root, Writer::Pi)
     }
 
     fn describe(&self, stored: &Stored) -> io::Result<Details> {
-        transcript::describe(&stored.path)
+        transcript::describe(&stored.path, Reading::Whole)
+    }
+
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        Some(Glance::from(
+            &transcript::describe(&stored.path, Reading::Ends).ok()?,
+        ))
     }
 
     fn markers(&self, account: &Account, machine: &Machine) -> Marked {
@@ -89,14 +96,14 @@ impl Agent for Pi {
     }
 
     fn named_in(&self, arguments: &Given) -> Option<SessionId> {
-        transcript::named(arguments.value("--session")?)
+        sessions::named(arguments.value("--session")?)
     }
 
     /// By id, since the path of a missing file opens a blank session. pi restores the model, the
     /// thinking level and the choice of tools.
     fn resume(&self, session: &Session, _kept: &[String], prompt: Option<&str>) -> Vec<String> {
         let mut arguments = vec!["--session".into(), session.id().to_string()];
-        arguments.extend(transcript::prompting(&session.details, prompt));
+        arguments.extend(sessions::prompting(&session.details, prompt));
         arguments
     }
 
@@ -108,6 +115,6 @@ impl Agent for Pi {
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        transcript::obstacle_to_move(session)
+        sessions::obstacle_to_move(session)
     }
 }

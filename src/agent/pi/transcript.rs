@@ -3,20 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
-use crate::agent::listing::{self, Listing};
-use crate::model::{Account, Details, Moment, Problem, Session, SessionId};
+use crate::agent::Reading;
+use crate::agent::jsonl::{self, Ends, Field, Lines, Next, Reader, excerpt, fill};
+use crate::model::{Details, Moment, Problem};
 
-/// The header and the first prompt lie within this many lines.
-const HEAD_LINES: usize = 32;
 const NEWEST_VERSION: f64 = 3.0;
-const TITLE_LINE: &[u8] = br#"{"type":"title""#;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Writer {
-    Pi,
-    OhMyPi,
-}
 
 jsonl::record! {
     /// The fields of every kind of entry.
@@ -31,82 +22,20 @@ jsonl::record! {
     struct Message { role, content, text, provider, model, stop_reason }
 }
 
-/// The first value met of each thing, in whichever direction the file is read.
 #[derive(Default)]
 struct Seen {
     details: Details,
-    any_entry: bool,
     version: Option<f64>,
     mid_turn: Option<bool>,
 }
 
-/// The sessions in or just below `folder`. Subagents' lie in a folder named after their parent.
-pub fn list(account: &Account, folder: &Path, writer: Writer) -> Listing {
-    let deepest = if folder == account.root { 2 } else { 1 };
-    let mut listing = listing::list(folder, 1..=deepest, id_of);
-    // One variable moves both programs' folders, so in a folder that it names they are mixed.
-    if account.selector.is_some() {
-        let is_own = |path: &Path| {
-            let start = Lines::open(path).and_then(|lines| lines.start(TITLE_LINE.len() as u64));
-            start.is_ok_and(|start| start == TITLE_LINE) == (writer == Writer::OhMyPi)
-        };
-        listing.sessions.retain(|stored| is_own(&stored.path));
-    }
-    listing
-}
-
-pub fn id_of(path: &Path) -> Option<SessionId> {
-    let stem = listing::file_name(path)?.strip_suffix(".jsonl")?;
-    SessionId::new(stem.split_once('_')?.1)
-}
-
-/// A command line names a session by its id or by its path.
-pub fn named(word: &str) -> Option<SessionId> {
-    id_of(Path::new(word)).or_else(|| SessionId::new(word))
-}
-
-/// Where the session's model is not available, another is chosen unasked. So a prompt that is sent
-/// at once names the model.
-pub fn prompting(details: &Details, prompt: Option<&str>) -> Vec<String> {
-    let Some(prompt) = prompt.filter(|_| !details.model.is_empty()) else {
-        return Vec::new();
-    };
-    let mut words = vec!["--model", &details.model];
-    if !details.effort.is_empty() {
-        words.extend(["--thinking", &details.effort]);
-    }
-    words.extend(["--", prompt]);
-    words.into_iter().map(String::from).collect()
-}
-
-pub fn obstacle_to_move(session: &Session) -> Option<Problem> {
-    let own = || describe(&session.stored.path).ok();
-    let has_moved = session.moved && own().is_some_and(|own| own.cwd != session.details.cwd);
-    let problem = Problem::blocking("it resumes only in the directory it was started in");
-    has_moved.then(|| problem.fix("create that directory again"))
-}
-
-pub fn describe(path: &Path) -> io::Result<Details> {
+pub fn describe(path: &Path, reading: Reading) -> io::Result<Details> {
     let lines = Lines::open(path)?;
-    let (mut head, mut tail, mut count) = (Seen::default(), Seen::default(), 0);
-    lines.forwards(|line, _| {
-        head.read(line);
-        count += 1;
-        Next::unless(count >= HEAD_LINES || !head.details.preview.is_empty())
-    })?;
-    // A name and a thinking level are recorded only when they change.
-    let is_setting = |line: &[u8]| {
-        [&b"session_info"[..], b"thinking_level_change"]
-            .iter()
-            .any(|kind| memchr::memmem::find(&line[..line.len().min(64)], kind).is_some())
-    };
-    lines.backwards(|line, _| {
-        if tail.details.preview.is_empty() || tail.details.model.is_empty() || is_setting(line) {
-            tail.read(line);
-        }
-        Next::Line
-    })?;
-
+    let Ends {
+        head,
+        tail,
+        has_records,
+    } = lines.ends::<Seen>(reading)?;
     let first = head.details;
     let mut details = Details {
         cwd: first.cwd,
@@ -118,39 +47,45 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     };
     fill(&mut details.title, || first.title);
     fill(&mut details.title, || details.first_prompt.clone());
-    let any_entry = head.any_entry || tail.any_entry;
     match head.version {
         Some(version) if version > NEWEST_VERSION => details.problems.push(Problem::warning(
             "its transcript has a newer format than pfr knows",
         )),
-        None if any_entry => details.problems.push(
+        None if has_records => details.problems.push(
             Problem::blocking("its transcript has lost its header, without which it is ignored")
-                .fix("only a backup can bring it back"),
+                .fix(jsonl::NEEDS_BACKUP),
         ),
         _ => details.is_blank = details.preview.is_empty() && tail.mid_turn.is_none(),
     }
-    lines.assess(&mut details, any_entry)?;
+    lines.assess(&mut details, has_records)?;
     Ok(details)
 }
 
 /// The time in a transcript's header, if that is its first line.
 pub fn created(path: &Path) -> Option<Moment> {
-    let mut head = Seen::default();
+    let mut time = None;
     let first = |line: &[u8], _| {
-        head.read(line);
+        time = jsonl::parse(&jsonl::text_of(line)).and_then(|it: Entry| it.timestamp.time());
         Next::Stop
     };
     Lines::open(path).ok()?.forwards(first).ok()?;
-    head.details.last_active
+    time
 }
 
-impl Seen {
-    fn read(&mut self, line: &[u8]) {
-        let line = jsonl::text_of(line);
-        let Some(entry) = jsonl::parse::<Entry>(&line).filter(|it| it.r#type.is_present()) else {
-            return;
-        };
-        self.any_entry = true;
+impl Reader for Seen {
+    type Record<'a> = Entry<'a>;
+
+    const SETTINGS: &[&str] = &["session_info", "thinking_level_change"];
+
+    fn has_head(&self) -> bool {
+        !self.details.preview.is_empty()
+    }
+
+    fn has_tail(&self) -> bool {
+        !self.details.preview.is_empty() && !self.details.model.is_empty()
+    }
+
+    fn read(&mut self, entry: Entry) {
         let details = &mut self.details;
         details.last_active = details.last_active.or(entry.timestamp.time());
         match entry.r#type.word() {
@@ -170,7 +105,9 @@ impl Seen {
             _ => {}
         }
     }
+}
 
+impl Seen {
     fn read_message(&mut self, message: &Message) {
         let details = &mut self.details;
         let said = || {

@@ -3,11 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use crate::agent::jsonl::{self, Lines, Next, excerpt, fill};
+use crate::agent::Reading;
+use crate::agent::jsonl::{self, Ends, Lines, Reader, excerpt, fill};
 use crate::model::{Details, Origin};
-
-/// The first prompt, and the snapshots that follow it, lie within this many lines.
-const HEAD_LINES: usize = 16;
 
 jsonl::record! {
     #[serde(rename_all = "camelCase")]
@@ -20,34 +18,21 @@ jsonl::record! {
     struct Content { parts, text, thought, function_call, custom_title, raw_command }
 }
 
-/// The first value met of each thing, in whichever direction the file is read.
 #[derive(Default)]
 struct Seen {
     details: Details,
-    any_record: bool,
     mid_turn: Option<bool>,
     has_attribution: bool,
     has_file_history: bool,
 }
 
-pub fn describe(path: &Path) -> io::Result<Details> {
+pub fn describe(path: &Path, reading: Reading) -> io::Result<Details> {
     let lines = Lines::open(path)?;
-    let (mut head, mut tail, mut count) = (Seen::default(), Seen::default(), 0);
-    lines.forwards(|line, _| {
-        head.read(line);
-        count += 1;
-        Next::unless(count >= HEAD_LINES || head.has_file_history)
-    })?;
-    // The command that set the mode may have been the first.
-    let command = memchr::memmem::Finder::new("slash_command");
-    lines.backwards(|line, _| {
-        let is_known = !tail.details.preview.is_empty() && !tail.details.model.is_empty();
-        if !is_known || command.find(line).is_some() {
-            tail.read(line);
-        }
-        Next::unless(is_known && !tail.details.permission_mode.is_empty())
-    })?;
-
+    let Ends {
+        head,
+        tail,
+        has_records,
+    } = lines.ends::<Seen>(reading)?;
     let mut details = Details {
         started_hint: head.details.started_hint,
         first_prompt: head.details.preview,
@@ -65,17 +50,25 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     fill(&mut details.title, || head.details.title);
     fill(&mut details.title, || details.first_prompt.clone());
     details.is_blank = details.preview.is_empty() && details.model.is_empty();
-    lines.assess(&mut details, head.any_record || tail.any_record)?;
+    lines.assess(&mut details, has_records)?;
     Ok(details)
 }
 
-impl Seen {
-    fn read(&mut self, line: &[u8]) {
-        let line = jsonl::text_of(line);
-        let Some(record) = jsonl::parse::<Record>(&line).filter(|it| it.r#type.is_present()) else {
-            return;
-        };
-        self.any_record = true;
+impl Reader for Seen {
+    type Record<'a> = Record<'a>;
+
+    const SETTINGS: &[&str] = &["slash_command"];
+
+    /// The snapshots follow the first prompt.
+    fn has_head(&self) -> bool {
+        self.has_file_history
+    }
+
+    fn has_tail(&self) -> bool {
+        !self.details.preview.is_empty() && !self.details.model.is_empty()
+    }
+
+    fn read(&mut self, record: Record) {
         let details = &mut self.details;
         details.last_active = details.last_active.or(record.timestamp.time());
         fill(&mut details.started_hint, || record.timestamp.text());

@@ -11,7 +11,7 @@ use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
 use super::flags::{Given, Table};
 use super::listing::{self, Listing};
-use super::{Agent, Baseline, Marked, Readiness, Scan, Spec};
+use super::{Agent, Baseline, Glance, Marked, Readiness, Reading, Scan, Spec};
 use crate::model::{Account, Details, Problem, Run, Session, SessionId, Stored};
 use crate::system::files;
 use crate::system::machine::Machine;
@@ -79,8 +79,14 @@ impl Agent for Qwen {
         })
     }
 
-    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
-        chat::describe(&transcript.path)
+    fn describe(&self, stored: &Stored) -> io::Result<Details> {
+        chat::describe(&stored.path, Reading::Whole)
+    }
+
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        Some(Glance::from(
+            &chat::describe(&stored.path, Reading::Ends).ok()?,
+        ))
     }
 
     fn markers(&self, account: &Account, machine: &Machine) -> Marked {
@@ -114,7 +120,7 @@ impl Agent for Qwen {
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        let own = || chat::describe(&session.stored.path).ok();
+        let own = || self.describe(&session.stored).ok();
         let has_moved = session.moved && own().is_some_and(|own| own.cwd != session.details.cwd);
         let problem =
             Problem::blocking("Qwen finds a session only from the directory it was started in");

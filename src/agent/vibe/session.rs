@@ -43,7 +43,7 @@ pub fn describe(path: &Path) -> io::Result<Details> {
     // Vibe would show an error, and carry on in a blank session.
     if add_state(&mut details, path.parent().unwrap_or(path)).is_none() || is_damaged {
         let problem = Problem::blocking("its files are damaged");
-        (details.problems).push(problem.fix("only a backup can bring it back"));
+        (details.problems).push(problem.fix(jsonl::NEEDS_BACKUP));
     }
     let is_unused = details.preview.is_empty() && details.last_active.is_none();
     details.is_blank = (is_unused && details.problems.is_empty()) || meta.archived_at.is_present();

@@ -1,26 +1,29 @@
 //! Reads a file of JSON lines from either end, whatever a crash has made of it.
 
+mod ends;
+mod fields;
+
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use serde::de::{Deserialize, Deserializer, Visitor};
-use serde_json::value::RawValue;
+pub use self::ends::{Ends, Reader};
+pub(crate) use self::fields::record;
+pub use self::fields::{Field, excerpt, fill, parse};
+use crate::model::{Details, Problem, Severity};
+use crate::system::files;
 
-use crate::model::{Details, Moment, Problem, Severity, Span, is_setting, time};
-use crate::system::{files, secrets, text};
-
+/// The fix for a session whose files are damaged.
+pub const NEEDS_BACKUP: &str = "only a backup can bring it back";
 /// A longer line is skipped. Real ones, with images in them, reach a few MiB.
 pub const LINE_LIMIT: usize = 16 << 20;
 /// How far from either end anything is looked for.
 pub const REACH: u64 = 24 << 20;
 const FIRST_CHUNK: u64 = 8 << 10;
 const LARGEST_CHUNK: u64 = 128 << 10;
-const PROMPT_LIMIT: usize = 500;
 
 enum Source {
     File(File),
@@ -155,8 +158,7 @@ impl Lines {
             } else {
                 Severity::Warning
             };
-            Problem::new(severity, format!("its transcript {state}"))
-                .fix("only a backup can bring it back")
+            Problem::new(severity, format!("its transcript {state}")).fix(NEEDS_BACKUP)
         } else if self.saw_zeros.get() {
             Problem::warning("part of its transcript is zeroed").fix("it resumes without that part")
         } else if self.is_torn()? {
@@ -220,124 +222,6 @@ pub fn text_of(line: &[u8]) -> Cow<'_, str> {
     str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from)
 }
 
-/// A line's object, or `None` for anything else.
-pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Option<T> {
-    line.starts_with('{')
-        .then(|| serde_json::from_str(line).ok())?
-}
-
-/// Declares foreign records. Each field is optional, and a `Field` unless it names another record.
-macro_rules! record {
-    (@type) => { $crate::agent::jsonl::Field<'a> };
-    (@type $nested:ident) => { $nested<'a> };
-    ($($(#[$outer:meta])* struct $name:ident {
-        $($(#[$inner:meta])* $field:ident $(: $nested:ident)?),* $(,)?
-    })*) => {$(
-        #[derive(Default, serde::Deserialize)]
-        #[serde(default, bound(deserialize = "'de: 'a"))]
-        $(#[$outer])*
-        struct $name<'a> {
-            $($(#[$inner])* $field: $crate::agent::jsonl::record!(@type $($nested)?)),*
-        }
-    )*};
-}
-pub(crate) use record;
-
-/// A field of a foreign record, decoded only on demand, so that a field of an unexpected type
-/// costs that field and not the record.
-#[derive(Clone, Copy, Default, serde::Deserialize)]
-pub struct Field<'a>(#[serde(borrow)] Option<&'a RawValue>);
-
-impl<'a> Field<'a> {
-    pub fn is_present(self) -> bool {
-        self.0.is_some()
-    }
-
-    pub fn raw(self) -> &'a str {
-        self.0.map_or("", RawValue::get)
-    }
-
-    /// For the plain words that name kinds of record; empty for anything but a string.
-    pub fn word(self) -> &'a str {
-        let quoted = self.raw().strip_prefix('"');
-        quoted.and_then(|rest| rest.strip_suffix('"')).unwrap_or("")
-    }
-
-    /// Empty for anything but a string.
-    pub fn text(self) -> String {
-        // As bytes, because JavaScript writes half a surrogate pair where it cuts a string.
-        let mut decoder = serde_json::Deserializer::from_str(self.raw());
-        decoder.deserialize_bytes(LossyText).unwrap_or_default()
-    }
-
-    /// The name of a model, effort or mode; empty for what could not be one.
-    pub fn setting(self) -> String {
-        Some(self.text())
-            .filter(|text| is_setting(text))
-            .unwrap_or_default()
-    }
-
-    pub fn is_true(self) -> bool {
-        self.raw() == "true"
-    }
-
-    pub fn number(self) -> Option<f64> {
-        self.raw()
-            .parse()
-            .ok()
-            .filter(|number: &f64| number.is_finite())
-    }
-
-    /// A number of milliseconds since the epoch.
-    pub fn epoch_milliseconds(self) -> Option<Moment> {
-        Some((self.number()? / 1000.0).into())
-    }
-
-    pub fn milliseconds(self) -> Option<Span> {
-        Some(time::seconds(self.number()? / 1000.0))
-    }
-
-    /// An RFC 3339 time.
-    pub fn time(self) -> Option<Moment> {
-        Moment::parse(self.word())
-    }
-
-    pub fn object<T: Deserialize<'a>>(self) -> Option<T> {
-        parse(self.raw())
-    }
-
-    pub fn list<T: Deserialize<'a>>(self) -> Vec<T> {
-        let items: Vec<Field> = serde_json::from_str(self.raw()).unwrap_or_default();
-        items.into_iter().filter_map(Field::object).collect()
-    }
-}
-
-struct LossyText;
-
-impl Visitor<'_> for LossyText {
-    type Value = String;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-        Ok(String::from_utf8_lossy(bytes).into_owned())
-    }
-}
-
-/// A title, prompt or reply, on one line, of a length fit to keep, and with no key in it.
-pub fn excerpt(text: &str) -> String {
-    secrets::masked(&text::excerpt(text.trim_start(), PROMPT_LIMIT))
-}
-
-/// Takes `value` unless an earlier call has filled `slot`.
-pub fn fill(slot: &mut String, value: impl FnOnce() -> String) {
-    if slot.is_empty() {
-        *slot = value();
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -359,11 +243,5 @@ mod tests {
             prop_assert_eq!(&forwards, &backwards);
             prop_assert_eq!(forwards.iter().map(|line| line.0).collect::<Vec<_>>(), lengths);
         }
-    }
-
-    #[test]
-    fn half_a_surrogate_pair_costs_one_character() {
-        let field: Field = serde_json::from_str(r#""cut \ud83d here""#).unwrap();
-        assert!(field.text().starts_with("cut ") && field.text().ends_with(" here"));
     }
 }
