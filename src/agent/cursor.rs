@@ -56,18 +56,17 @@ const SPEC: Spec = Spec {
     hook_settings: None,
 };
 
-/// A subagent's chat has none.
-const META: &str = "meta.json";
 /// SQLite, which is never opened here: that could change its log, and it holds a key.
 const STORE: &str = "store.db";
 /// It exists while the chat is open, and a clean close folds it into the store.
 const LOG: &str = "store.db-wal";
 const SIZE_LIMIT: u64 = 1 << 20;
 
+/// A subagent's chat has no `meta.json`.
 const LAYOUT: Layout = Layout {
     depth: 2,
     id: SessionId::uuid,
-    file: META,
+    file: "meta.json",
 };
 
 jsonl::record! {
@@ -96,10 +95,10 @@ impl Agent for Cursor {
         listing
     }
 
-    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
-        let text = files::read_text(&transcript.path, SIZE_LIMIT)?;
+    fn describe(&self, stored: &Stored) -> io::Result<Details> {
+        let text = files::read_text(&stored.path, SIZE_LIMIT)?;
         let meta: Meta = jsonl::parse(text.trim()).unwrap_or_default();
-        let prompts = transcript.path.with_file_name("prompt_history.json");
+        let prompts = stored.path.with_file_name("prompt_history.json");
         let prompts: Vec<String> = files::read_json(&prompts, SIZE_LIMIT).unwrap_or_default();
         let started = meta.created_at_ms.epoch_milliseconds();
         Ok(Details {
@@ -120,32 +119,28 @@ impl Agent for Cursor {
             let own = files.iter().filter(|file| file.starts_with(&root));
             for id in own.filter_map(|file| listing::id_of_folder(file, STORE)) {
                 let process = machine.status(pid).map(|status| status.id);
-                marked.runs.insert(
-                    id,
-                    Run {
-                        process,
-                        ..Run::open(None, machine.now)
-                    },
-                );
+                let run = Run {
+                    process,
+                    ..Run::open(None, machine.now)
+                };
+                marked.runs.insert(id, run);
             }
         }
         marked
     }
 
     fn runs(&self, scan: &Scan) -> Vec<(SessionId, Run)> {
-        let closed = scan
-            .wanted
-            .iter()
-            .filter(|chat| !scan.marked.runs.contains_key(&chat.id));
-        let unclean = closed.filter(|chat| chat.path.with_file_name(LOG).exists());
-        unclean
-            .map(|chat| {
+        let unclosed = |chat: &&Stored| {
+            let is_open = scan.marked.runs.contains_key(&chat.id);
+            let has_log = !is_open && chat.path.with_file_name(LOG).exists();
+            has_log.then(|| {
                 (
                     chat.id.clone(),
                     Run::ended_at(How::NoExitRecord, chat.written),
                 )
             })
-            .collect()
+        };
+        scan.wanted.iter().filter_map(unclosed).collect()
     }
 
     fn resume(&self, session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String> {
@@ -166,15 +161,9 @@ impl Agent for Cursor {
         }
         let directory = fs::canonicalize(&session.details.cwd).ok()?;
         let filed_under = session.stored.path.ancestors().nth(2)?;
-        (!filed_under.ends_with(hash(&directory))).then(|| {
-            Problem::blocking(
-                "it was not started in this directory, so Cursor would open a blank chat",
-            )
-            .fix(format!(
-                "name the right one: pfr restore {} --in DIR",
-                session.id()
-            ))
-        })
+        let text = "it was not started in this directory, so Cursor would open a blank chat";
+        let fix = format!("name the right one: pfr restore {} --in DIR", session.id());
+        (!filed_under.ends_with(hash(&directory))).then(|| Problem::blocking(text).fix(fix))
     }
 }
 

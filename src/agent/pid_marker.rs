@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Baseline, Marked, Markers, Readiness, listing};
+use super::{Baseline, Marked, Markers, Readiness, listing, processes};
 use crate::model::time::SAME_MOMENT;
 use crate::model::{How, Moment, Run, SessionId};
 use crate::system::machine::Machine;
@@ -34,10 +34,7 @@ impl PidMarker<'_> {
         }
         let how = if is_known { How::Died } else { How::Unknown };
         match self.pid.and_then(|pid| machine.writer(pid, self.written)) {
-            Some(status) => Run {
-                process: Some(status.id),
-                ..Run::open(Some(self.written), machine.now)
-            },
+            Some(status) => processes::open_run(status.id, Some(self.written), machine),
             None => Run::ended_between(how, self.written, machine.gone_by(self.written)),
         }
     }

@@ -1,7 +1,8 @@
 //! Recognises agents in the process table.
 
-use super::Spec;
 use super::flags::Given;
+use super::{Agent, Spec, accounts};
+use crate::model::{Account, Moment, ProcessId, Run};
 use crate::system::machine::Machine;
 use crate::system::process::{Process, Status};
 
@@ -37,6 +38,25 @@ pub fn running<'a>(spec: &Spec, machine: &'a Machine) -> Vec<Running<'a>> {
         .collect();
     all.retain(|found| !found.process.pid.is_some_and(|pid| wrappers.contains(&pid)));
     all
+}
+
+/// Those that may be working in this account. Two accounts can have sessions in one directory.
+pub fn in_account<'a>(
+    agent: &dyn Agent,
+    account: &Account,
+    machine: &'a Machine,
+) -> Vec<Running<'a>> {
+    let mut all = running(agent.spec(), machine);
+    all.retain(|found| accounts::is_selected_by(agent, account, &found.process.environment()));
+    all
+}
+
+/// The run of a session that this process has open.
+pub fn open_run(process: ProcessId, since: Option<Moment>, machine: &Machine) -> Run {
+    Run {
+        process: Some(process),
+        ..Run::open(since, machine.now)
+    }
 }
 
 /// The arguments of a process that is this agent. A shell's `-c` text never counts.

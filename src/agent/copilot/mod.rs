@@ -1,6 +1,7 @@
 //! GitHub Copilot CLI. A session is the folder `session-state/<id>/`.
 
 mod events;
+mod holders;
 mod open_sessions;
 mod workspace;
 

@@ -1,77 +1,64 @@
-//! Copilot's `open-sessions-state.json`, and the `inuse.<pid>.lock` in a session's folder.
+//! How Copilot's sessions ended, by its `open-sessions-state.json`.
 //!
-//! A quit removes a session's entry; a signal or a kill leaves it, for 30 days. The lock goes at
-//! any orderly exit, and the next Copilot to start sweeps those that are stale.
+//! A quit removes a session's entry; a signal or a kill leaves it, for 30 days.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
 
-use serde::Deserialize;
+use serde_json::Value;
 
-use super::events;
-use crate::agent::jsonl::Lines;
+use super::{events, holders};
 use crate::agent::{Marked, Markers, Scan, processes};
 use crate::model::time::SAME_MOMENT;
 use crate::model::{Account, How, Moment, Origin, Run, SessionId, Stored};
 use crate::system::files;
 use crate::system::machine::Machine;
-use crate::system::process::Status;
 
 const FILE: &str = "open-sessions-state.json";
 const SIZE_LIMIT: u64 = 4 << 20;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Entry {
-    opened_at: String,
-    /// Moves at the start and the end of each turn, and not while it is idle.
-    refreshed_at: String,
-}
-
 pub fn markers(account: &Account, machine: &Machine) -> Marked {
-    let mut marked = Marked::default();
-    let path = account.folder.join(FILE);
-    match files::read_json::<HashMap<String, serde_json::Value>>(&path, SIZE_LIMIT) {
-        Ok(entries) => {
-            let run = |(id, entry): (String, _)| {
-                let (id, entry) = (
-                    SessionId::uuid(&id)?,
-                    serde_json::from_value(entry).unwrap_or_default(),
-                );
-                Some((id.clone(), by_entry(account, &id, &entry, machine)?))
-            };
-            // No start of Copilot sweeps this list.
-            (marked.state, marked.runs) = (
-                Markers::Intact,
-                entries.into_iter().filter_map(run).collect(),
-            );
-        }
+    let (mut marked, path) = (Marked::default(), account.folder.join(FILE));
+    match files::read_json(&path, SIZE_LIMIT) {
+        // No start of Copilot sweeps this list.
+        Ok(all) => (marked.state, marked.runs) = (Markers::Intact, listed(all, account, machine)),
         Err(error) if error.kind() == ErrorKind::NotFound => {}
-        Err(_) => marked.warnings.push(format!(
-            "{} is damaged; going by the sessions",
-            path.display()
-        )),
+        Err(_) => {
+            let warning = format!("{} is damaged; going by the sessions", path.display());
+            marked.warnings.push(warning);
+        }
     }
     marked
 }
 
-fn by_entry(account: &Account, id: &SessionId, entry: &Entry, machine: &Machine) -> Option<Run> {
-    let folder = account.root.join(id.as_str());
-    let opened = Moment::parse(&entry.opened_at).or_else(|| files::modified(&folder))?;
-    let seen = Moment::parse(&entry.refreshed_at).map_or(opened, |time| time.max(opened));
-    let process = holder(&folder, machine).or_else(|| viewer(account, id, opened, machine));
-    let run = match process {
-        Some(_) => Run::open(None, machine.now),
-        None => Run::ended_between(How::Died, seen, machine.gone_by(seen)),
+fn listed(
+    entries: HashMap<String, Value>,
+    account: &Account,
+    machine: &Machine,
+) -> HashMap<SessionId, Run> {
+    let shown = LazyCell::new(|| holders::by_logs(account, machine));
+    let run = |(id, entry): (String, Value)| {
+        let id = SessionId::uuid(&id)?;
+        let time = |name| Moment::parse(entry.get(name)?.as_str()?);
+        let folder = account.root.join(id.as_str());
+        let opened = time("openedAt").or_else(|| files::modified(&folder))?;
+        // It moves at the start and the end of each turn, and not while the session is idle.
+        let seen = time("refreshedAt").map_or(opened, |time| time.max(opened));
+        let viewer = || {
+            let mut shown = (opened >= machine.boot.time).then(|| shown.iter())?;
+            let found =
+                shown.find(|(it, own)| *own == id && it.started_before(opened + SAME_MOMENT));
+            Some(found?.0)
+        };
+        let mut run = match holders::by_lock(&folder, machine).or_else(viewer) {
+            Some(status) => processes::open_run(status.id, None, machine),
+            None => Run::ended_between(How::Died, seen, machine.gone_by(seen)),
+        };
+        (run.started, run.origin) = (Some(opened), Some(Origin::Terminal));
+        Some((id, run))
     };
-    Some(Run {
-        started: Some(opened),
-        process: process.map(|status| status.id),
-        origin: Some(Origin::Terminal),
-        ..run
-    })
+    entries.into_iter().filter_map(run).collect()
 }
 
 pub fn runs(scan: &Scan) -> Vec<(SessionId, Run)> {
@@ -99,71 +86,18 @@ fn with_entry(entry: &Run, stored: &Stored, machine: &Machine) -> Option<Run> {
     Some(entry.clone().ending(how, last_alive, by))
 }
 
-fn without_entry(
-    stored: &Stored,
-    Scan {
-        machine, marked, ..
-    }: &Scan,
-) -> Option<Run> {
-    let folder = stored.path.parent()?;
-    if let Some(status) = holder(folder, machine) {
-        return Some(Run {
-            process: Some(status.id),
-            ..Run::open(status.started, machine.now)
-        });
+fn without_entry(stored: &Stored, scan: &Scan) -> Option<Run> {
+    let (folder, machine) = (stored.path.parent()?, scan.machine);
+    if let Some(status) = holders::by_lock(folder, machine) {
+        return Some(processes::open_run(status.id, status.started, machine));
     }
     let (time, is_shutdown) = events::last(&stored.path)?;
-    match (is_shutdown, marked.state.exist()) {
+    match (is_shutdown, scan.marked.state.exist()) {
         (true, true) => Some(Run::ended_at(How::Quit, time)),
         (true, false) => Some(Run::ended_at(How::Exited, time)),
-        _ if locks(folder).next().is_some() => {
+        _ if holders::locks(folder).next().is_some() => {
             Some(Run::ended_between(How::Died, time, machine.gone_by(time)))
         }
-        (false, is_listed) => is_listed.then(|| Run::ended_at(How::Released, time)),
+        (false, has_list) => has_list.then(|| Run::ended_at(How::Released, time)),
     }
-}
-
-/// Each lock's pid and time.
-fn locks(folder: &Path) -> impl Iterator<Item = (u32, Moment)> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| {
-        let name = entry.file_name();
-        let pid = name
-            .to_str()?
-            .strip_prefix("inuse.")?
-            .strip_suffix(".lock")?;
-        Some((pid.parse().ok()?, files::modified(&entry.path())?))
-    })
-}
-
-fn holder(folder: &Path, machine: &Machine) -> Option<Status> {
-    locks(folder).find_map(|(pid, time)| machine.writer(pid, time))
-}
-
-/// A resumed session takes no lock until its first prompt, but its process's log names it.
-fn viewer(account: &Account, id: &SessionId, opened: Moment, machine: &Machine) -> Option<Status> {
-    if opened < machine.boot.time {
-        return None;
-    }
-    let running = processes::running(&super::SPEC, machine);
-    let mut statuses = running.iter().filter_map(|found| found.status);
-    statuses.find(|status| {
-        status.started_before(opened + SAME_MOMENT)
-            && foreground(account, status).as_ref() == Some(id)
-    })
-}
-
-/// The session that a process last put on screen, by `logs/process-<milliseconds>-<pid>.log`.
-fn foreground(account: &Account, process: &Status) -> Option<SessionId> {
-    let ending = format!("-{}.log", process.id.pid);
-    let logs = fs::read_dir(account.folder.join("logs")).ok()?.flatten();
-    let log = (logs.filter(|log| log.file_name().to_string_lossy().ends_with(&ending)))
-        .map(|log| log.path())
-        .max()
-        .filter(|log| {
-            files::modified(log).is_some_and(|time| process.started_before(time + SAME_MOMENT))
-        })?;
-    let named =
-        |line: &str| SessionId::uuid(line.split_once("] Registering foreground session: ")?.1);
-    Lines::open(&log).ok()?.last(named)
 }

@@ -7,16 +7,13 @@ use std::path::{Path, PathBuf};
 
 use super::typed::Log;
 use super::{Gemini, chat};
+use crate::agent::Agent;
 use crate::agent::processes::{self, Running};
-use crate::agent::{Agent, accounts};
 use crate::model::{Account, Moment, Run, SessionId, Stored};
 use crate::system::machine::Machine;
 
 pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
-    let mut running = processes::running(&super::SPEC, machine);
-    // Two accounts may have chats in the same directory.
-    running
-        .retain(|found| accounts::is_selected_by(&Gemini, account, &found.process.environment()));
+    let mut running = processes::in_account(&Gemini, account, machine);
     // Those that name a chat choose first, and the others in the order of their start.
     running.sort_by_key(|found| {
         let start = found.status.map(|status| status.id.start);
@@ -35,13 +32,7 @@ pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
             .or_insert_with_key(|it| chats_of(account, it));
         chats.retain(|chat| !runs.contains_key(&chat.id));
         if let Some(id) = shown(&found, started, chats) {
-            runs.insert(
-                id,
-                Run {
-                    process: Some(status.id),
-                    ..Run::open(Some(started), machine.now)
-                },
-            );
+            runs.insert(id, processes::open_run(status.id, Some(started), machine));
         }
     }
     runs
@@ -58,20 +49,14 @@ fn chats_of(account: &Account, directory: &Path) -> Vec<Stored> {
 /// The chat that it began with or, if it has left that, the one that was active last.
 fn shown(found: &Running, since: Moment, chats: &[Stored]) -> Option<SessionId> {
     let recent = chats.iter().filter(|chat| chat.written >= since);
-
     let first = match Gemini.named_in(&found.given) {
         Some(id) => chats.iter().find(|chat| chat.id == id),
         None if found.given.has("--resume") => None,
         None => {
-            let starts =
-                (recent.clone()).filter_map(|chat| Some((chat::started(&chat.path)?, chat)));
+            let dated = (recent.clone()).filter_map(|it| Some((chat::started(&it.path)?, it)));
+            let created = dated.filter(|(start, _)| *start >= since);
             // It creates its chat as it starts, so with none it is not yet showing anything.
-            Some(
-                starts
-                    .filter(|(start, _)| *start >= since)
-                    .min_by_key(|(start, _)| *start)?
-                    .1,
-            )
+            Some(created.min_by_key(|(start, _)| *start)?.1)
         }
     };
     if let Some(first) = first

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use crate::agent::jsonl::{self, Lines, Next};
 use crate::agent::pi::sessions;
-use crate::agent::{Agent, Marked, Markers, Scan, listing, processes};
+use crate::agent::processes::{self, Running};
+use crate::agent::{Agent, Marked, Markers, Scan, listing};
 use crate::model::{Account, How, Run, SessionId, Stored};
 use crate::system::machine::Machine;
 use crate::system::process::Status;
@@ -30,7 +31,8 @@ pub fn markers(account: &Account, machine: &Machine) -> Marked {
         // A file is overwritten in place, which leaves the folder's time as it was.
         marked.state = Markers::Swept;
     }
-    let terminals = terminals(machine);
+    let running = processes::running(&super::SPEC, machine);
+    let terminals = terminals(&running);
     let run = |path: &PathBuf| {
         let text = files::read_text(path, 64 << 10).ok()?;
         let id = sessions::id_of(Path::new(text.lines().nth(1)?))?;
@@ -39,10 +41,7 @@ pub fn markers(account: &Account, machine: &Machine) -> Marked {
             path.ends_with(name) && status.started_before(written)
         };
         let run = match terminals.iter().find(wrote_it) {
-            Some((_, status)) => Run {
-                process: Some(status.id),
-                ..Run::open(Some(written), machine.now)
-            },
+            Some((_, status)) => processes::open_run(status.id, Some(written), machine),
             None => Run::ended_between(How::Unknown, written, machine.gone_by(written)),
         };
         Some((id, run))
@@ -50,37 +49,28 @@ pub fn markers(account: &Account, machine: &Machine) -> Marked {
     for (id, run) in paths.iter().filter_map(run) {
         marked.add(id, run);
     }
-    add_left_sessions(&mut marked, machine);
+    let left = Vec::from_iter(running.iter().filter_map(|found| left_by(found, &marked)));
+    marked.runs.extend(left);
     marked
 }
 
-/// One that was resumed and left with `/new` may still be named by the file of its old terminal.
-fn add_left_sessions(marked: &mut Marked, machine: &Machine) {
-    for found in processes::running(&super::SPEC, machine) {
-        let (Some(status), Some(id)) = (found.status, super::OhMyPi.named_in(&found.given)) else {
-            continue;
-        };
-        let mut open = marked
-            .runs
-            .values()
-            .filter(|run| run.process == Some(status.id));
-        let moved_on = open.find_map(|run| run.started);
-        if let Some(at) = moved_on.filter(|_| !marked.runs.get(&id).is_some_and(Run::is_open)) {
-            let started = status.started;
-            marked.runs.insert(
-                id,
-                Run {
-                    started,
-                    ..Run::ended_at(How::Quit, at)
-                },
-            );
-        }
-    }
+/// The session that a process was started with, if it has moved on to another with `/new`. The
+/// file of an earlier terminal may still name it, which would pass for a kill.
+fn left_by(found: &Running, marked: &Marked) -> Option<(SessionId, Run)> {
+    let (status, id) = (found.status?, super::OhMyPi.named_in(&found.given)?);
+    let current = marked
+        .runs
+        .values()
+        .find(|run| run.process == Some(status.id))?;
+    let run = Run {
+        started: status.started,
+        ..Run::ended_at(How::Quit, current.started?)
+    };
+    (!marked.runs.get(&id).is_some_and(Run::is_open)).then_some((id, run))
 }
 
 /// Each running process with the name of its terminal's file: `pts-3` for `/dev/pts/3`.
-fn terminals(machine: &Machine) -> Vec<(String, Status)> {
-    let running = processes::running(&super::SPEC, machine);
+fn terminals(running: &[Running]) -> Vec<(String, Status)> {
     let open = process::open_files(running.iter().map(|found| found.process));
     let mut terminals = Vec::new();
     for status in running.iter().filter_map(|found| found.status) {

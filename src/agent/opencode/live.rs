@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::log::{self, Trail};
 use super::rows::{self, Row, Rows};
 use super::{OpenCode, is_interface};
-use crate::agent::{Agent, accounts, processes};
+use crate::agent::{Agent, processes};
 use crate::model::{Account, How, Moment, Origin, ProcessId, Run, SessionId};
 use crate::system::machine::Machine;
 
@@ -27,20 +27,9 @@ pub fn runs(agent: &OpenCode, account: &Account, machine: &Machine) -> HashMap<S
         return HashMap::new();
     };
     let rows = rows::current(&agent.database(account));
-    let mut trails = log::trails(&account.folder, earliest);
-    // One whose start is too far back to be read may be any terminal's.
-    trails.retain(|trail| trail.start.is_some());
+    let trails = log::trails(&account.folder, earliest);
     let logged = Vec::from_iter(trails.iter().flat_map(|trail| trail.prompted.clone()));
-    // Those that start together, as after a recovery, do not log in the order of their starts.
-    for terminal in &mut terminals {
-        let named = terminal.named.clone();
-        terminal.claim(&mut trails, |trail| {
-            named.is_some() && trail.prompted.last() == named.as_ref()
-        });
-    }
-    for terminal in &mut terminals {
-        terminal.claim(&mut trails, |_| true);
-    }
+    share_out(trails, &mut terminals);
 
     let mut runs = HashMap::new();
     // The surest choose first, and then the youngest, which has the least to choose from.
@@ -49,51 +38,49 @@ pub fn runs(agent: &OpenCode, account: &Account, machine: &Machine) -> HashMap<S
     for terminal in &terminals {
         let is_free =
             |id: &SessionId| !runs.contains_key(id) && (terminal.continues || !logged.contains(id));
-        if let Some(id) = terminal
-            .known(&rows)
-            .or_else(|| terminal.likeliest(&rows, is_free))
-        {
-            runs.insert(id.clone(), terminal.run(machine.now));
+        let known = terminal.known(&rows);
+        if let Some(id) = known.or_else(|| terminal.likeliest(&rows, is_free)) {
+            runs.insert(id.clone(), terminal.run(machine));
         }
     }
     for terminal in &terminals {
-        let Some(own) = terminal.known(&rows).and_then(|id| rows.by_id.get(id)) else {
-            continue;
-        };
-        match &terminal.trail {
-            Some(trail) => {
-                let earlier = trail.prompted.iter().chain(&terminal.named);
-                for (id, row) in earlier.filter_map(|id| rows.by_id.get_key_value(id)) {
-                    if row.updated < own.updated {
-                        let shown = row.updated.max(terminal.started);
-                        let left = Run::ended_between(How::Quit, shown, machine.now);
-                        let started = Some(terminal.started);
-                        runs.entry(id.clone()).or_insert(Run { started, ..left });
-                    }
-                }
-            }
-            // Version 2 logs no turn, and keeps the session that it began with in a tab.
-            None => {
-                let is_new = |id: &SessionId| {
-                    rows.by_id[id].created >= terminal.started
-                        && !runs.contains_key(id)
-                        && !logged.contains(id)
-                };
-                let newer = terminal.likeliest(&rows, is_new).cloned();
-                runs.extend(newer.map(|id| (id, terminal.run(machine.now))));
-            }
+        for (id, run) in terminal.left(&rows, machine.now) {
+            runs.entry(id).or_insert(run);
+        }
+        // Version 2 logs no turn. It keeps the session that it began with in a tab, beside any new one.
+        if terminal.trail.is_none() && terminal.known(&rows).is_some() {
+            let is_new = |id: &SessionId| {
+                let is_free = !runs.contains_key(id) && !logged.contains(id);
+                is_free && rows.by_id[id].created >= terminal.started
+            };
+            let newer = terminal.likeliest(&rows, is_new).cloned();
+            runs.extend(newer.map(|id| (id, terminal.run(machine))));
         }
     }
     runs
 }
 
+/// Terminals that start together, as after a recovery, do not log in the order of their starts. So
+/// first each takes the trail that began with the session that it was given.
+fn share_out(mut trails: Vec<Trail>, terminals: &mut [Terminal]) {
+    for must_be_named in [true, false] {
+        for terminal in terminals.iter_mut().filter(|it| it.trail.is_none()) {
+            let fits = |trail: &Trail| {
+                let is_named =
+                    terminal.named.is_some() && trail.prompted.last() == terminal.named.as_ref();
+                trail.started >= terminal.started
+                    && trail.directory == terminal.directory
+                    && (is_named || !must_be_named)
+            };
+            terminal.trail = trails.iter().position(fits).map(|at| trails.remove(at));
+        }
+    }
+}
+
 /// In the order of their starts.
 fn terminals(agent: &OpenCode, account: &Account, machine: &Machine) -> Vec<Terminal> {
-    let mut running = processes::running(agent.spec(), machine);
-    running.retain(|found| {
-        is_interface(&found.given)
-            && accounts::is_selected_by(agent, account, &found.process.environment())
-    });
+    let mut running = processes::in_account(agent, account, machine);
+    running.retain(|found| is_interface(&found.given));
     running.sort_by_key(|found| found.status.map(|status| (status.id.start, status.id.pid)));
     let terminal = |found: &processes::Running| {
         Some(Terminal {
@@ -109,28 +96,28 @@ fn terminals(agent: &OpenCode, account: &Account, machine: &Machine) -> Vec<Term
 }
 
 impl Terminal {
-    fn run(&self, now: Moment) -> Run {
+    fn run(&self, machine: &Machine) -> Run {
         Run {
-            process: Some(self.process),
             origin: Some(Origin::Terminal),
-            ..Run::open(Some(self.started), now)
+            ..processes::open_run(self.process, Some(self.started), machine)
         }
     }
 
-    /// Takes the first trail that can be its own, unless it has one.
-    fn claim(&mut self, trails: &mut Vec<Trail>, fits: impl Fn(&Trail) -> bool) {
-        let can_be_own = |trail: &Trail| {
-            let start = trail.start.as_ref();
-            start.is_some_and(|(time, directory)| {
-                *time >= self.started && Path::new(directory) == self.directory
-            })
+    /// The sessions that its trail shows it to have moved on from.
+    fn left(&self, rows: &Rows, now: Moment) -> Vec<(SessionId, Run)> {
+        let (Some(trail), Some(current)) = (&self.trail, self.known(rows)) else {
+            return Vec::new();
         };
-        if self.trail.is_none() {
-            let position = trails
-                .iter()
-                .position(|trail| can_be_own(trail) && fits(trail));
-            self.trail = position.map(|position| trails.remove(position));
-        }
+        let run = |id: &SessionId| {
+            let updated = rows.by_id.get(id)?.updated;
+            let run = Run {
+                started: Some(self.started),
+                ..Run::ended_between(How::Quit, updated.max(self.started), now)
+            };
+            (updated < rows.by_id[current].updated).then(|| (id.clone(), run))
+        };
+        let shown = trail.prompted.iter().chain(&self.named);
+        shown.filter_map(run).collect()
     }
 
     /// The session that it prompted last, or else the one that it was started with.

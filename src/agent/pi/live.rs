@@ -6,11 +6,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::sessions::{self, Writer};
-use super::{Pi, SPEC, transcript};
+use super::{Pi, transcript};
 use crate::agent::Agent;
 use crate::agent::processes::{self, Running};
 use crate::model::{Account, Moment, ProcessId, Run, SessionId, Span, Stored};
-use crate::system::files;
 use crate::system::machine::Machine;
 
 /// pfr names here the session that it resumes, since opening one changes no file.
@@ -27,7 +26,7 @@ struct Live {
 
 pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
     let live = |found: &Running| {
-        let status = found.status.filter(|_| uses(account, found))?;
+        let status = found.status?;
         let resumed = || SessionId::new(found.process.environment().get(RESUMED)?);
         Some(Live {
             process: status.id,
@@ -36,22 +35,26 @@ pub fn runs(account: &Account, machine: &Machine) -> HashMap<SessionId, Run> {
             named: Pi.named_in(&found.given).or_else(resumed),
         })
     };
-    let mut all = Vec::from_iter(processes::running(&SPEC, machine).iter().filter_map(live));
-    // The latest has the fewest sessions to choose from.
+    let mut all = Vec::from_iter(
+        processes::in_account(&Pi, account, machine)
+            .iter()
+            .filter_map(live),
+    );
+    // The youngest chooses first, since it has the fewest sessions to choose from.
     all.sort_by_key(|live| Reverse(live.started));
     let mut runs = HashMap::new();
+    let mut listed = HashMap::new();
     for live in &all {
-        let mut sessions = sessions::list(account, &live.folder, Writer::Pi).sessions;
-        sessions.retain(|stored| !runs.contains_key(&stored.id) && may_show(live, stored, &all));
-        sessions.sort_by_key(|stored| Reverse(stored.written));
+        let list = || sessions::list(account, &live.folder, Writer::Pi).sessions;
+        let there = listed.entry(&live.folder).or_insert_with(list).iter();
+        let is_free = |stored: &&Stored| !runs.contains_key(&stored.id);
+        let mut own = Vec::from_iter(there.filter(is_free).filter(|it| may_show(live, it, &all)));
+        own.sort_by_key(|stored| Reverse(stored.written));
         // A session begun with `/new` may be that of any pi in the folder, so it displaces none.
         let beside = all.iter().filter(|other| other.folder == live.folder);
-        for last in sessions.into_iter().take(beside.count()) {
-            let run = Run {
-                process: Some(live.process),
-                ..Run::open(Some(live.started), machine.now)
-            };
-            runs.insert(last.id, run);
+        for stored in own.into_iter().take(beside.count()) {
+            let run = processes::open_run(live.process, Some(live.started), machine);
+            runs.insert(stored.id.clone(), run);
         }
     }
     runs
@@ -70,14 +73,6 @@ fn may_show(live: &Live, stored: &Stored, all: &[Live]) -> bool {
     };
     let creator = all.iter().find(created_it);
     !all.iter().any(resumed_it) && creator.is_none_or(|it| it.process == live.process)
-}
-
-/// Two accounts may have sessions in the same directory.
-fn uses(account: &Account, found: &Running) -> bool {
-    let environment = found.process.environment();
-    let default = || Some(environment.path("HOME")?.join(SPEC.folder));
-    let folder = environment.path(SPEC.relocation_variable).or_else(default);
-    folder.is_none_or(|folder| files::is_same(&folder, &account.folder))
 }
 
 fn folder_name(directory: &Path) -> String {

@@ -1,10 +1,11 @@
 //! Vibe's `active/<id>.lock.json`. A kill leaves it until that session is opened again.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use crate::agent::pid_marker::{self, PidMarker};
 use crate::agent::{Marked, Scan, jsonl, listing, processes};
-use crate::model::{Account, How, Run, SessionId, Stored};
+use crate::model::{Account, How, ProcessId, Run, SessionId, Stored};
 use crate::system::files;
 use crate::system::machine::Machine;
 
@@ -16,9 +17,17 @@ jsonl::record! {
 
 pub fn markers(account: &Account, machine: &Machine) -> Marked {
     let (mut marked, paths) = pid_marker::list(&account.folder.join(FOLDER), machine);
+    let running = LazyCell::new(|| processes::running(&super::SPEC, machine));
+    // The lease is held by a server. Its parent is what the user started, and has the flags.
+    let parent_of = |server: ProcessId| {
+        let parent = machine.status(server.pid)?.parent;
+        let mut processes = running.iter().filter_map(|found| Some(found.status?.id));
+        processes.find(|process| process.pid == parent)
+    };
     for path in &paths {
-        if let Some((id, run)) = read(path, machine, &mut marked.warnings) {
-            marked.add(id, in_its_terminal(run, machine));
+        if let Some((id, mut run)) = read(path, machine, &mut marked.warnings) {
+            run.process = run.process.and_then(parent_of).or(run.process);
+            marked.add(id, run);
         }
     }
     marked
@@ -38,26 +47,16 @@ fn read(path: &Path, machine: &Machine, warnings: &mut Vec<String>) -> Option<(S
     Some((id, marker.run(machine, warnings)))
 }
 
-/// The lease is held by a server. Its parent is what the user started, and has the flags.
-fn in_its_terminal(mut run: Run, machine: &Machine) -> Run {
-    if let Some(server) = run.process.and_then(|server| machine.status(server.pid)) {
-        let running = processes::running(&super::SPEC, machine);
-        let mut statuses = running.iter().filter_map(|found| found.status);
-        let parent = statuses.find(|status| status.id.pid == server.parent);
-        run.process = Some(parent.unwrap_or(server).id);
-    }
-    run
-}
-
 /// An orderly exit gives up the lease and rewrites `meta.json`, be it a quit or a signal.
 pub fn exits(scan: &Scan) -> Vec<(SessionId, Run)> {
-    let has_exited =
-        |stored: &&&Stored| scan.marked.state.exist() && !scan.marked.runs.contains_key(&stored.id);
     let exit = |stored: &&Stored| {
-        (
-            stored.id.clone(),
-            Run::ended_at(How::Exited, stored.written),
-        )
+        let has_exited = scan.marked.state.exist() && !scan.marked.runs.contains_key(&stored.id);
+        has_exited.then(|| {
+            (
+                stored.id.clone(),
+                Run::ended_at(How::Exited, stored.written),
+            )
+        })
     };
-    scan.wanted.iter().filter(has_exited).map(exit).collect()
+    scan.wanted.iter().filter_map(exit).collect()
 }

@@ -45,6 +45,20 @@ fn a_resumed_idle_session_is_lost_though_it_ends_in_a_quit() {
 }
 
 #[test]
+fn a_resumed_session_that_is_left_with_new_is_not_lost_again() {
+    let env = machine();
+    let left = open(&env, env.boot - 5.0 * HOUR);
+    let _process = start(&env, "omp", &left.cwd, &["--resume", &left.id]);
+    wait_until("it is up", || !env.calls("omp").is_empty());
+    let mut new = exchange(&env, "omp", now());
+    // The only device that the stand-in has open is `/dev/null`.
+    new.marker.set_file_name("null");
+    shown(&new, now() + 2.0);
+    assert_eq!(listed(&env, &new)["verdict"], "running");
+    assert_eq!(listed(&env, &left)["verdict"], "closed");
+}
+
+#[test]
 fn a_signal_before_the_boot_is_a_restart() {
     let env = machine();
     let session = open(&env, env.boot - 5.0 * HOUR);
