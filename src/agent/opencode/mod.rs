@@ -8,6 +8,8 @@ mod rows;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Never};
 use super::flags::{Given, Table};
@@ -77,10 +79,13 @@ const FLAGS: Table = &[
     (Selects, Never, "--session|-s= --continue|-c --fork --cloud-fork --worktree= --prompt= --server="),
 ];
 
-/// Those that show no session. Any other first word is a directory, or a kind of interface.
+/// The subcommands that show no session. Any other first word is a directory, or a kind of interface.
 const COMMANDS: &str = "acp agent api auth cloud completion config console daemon db debug export github help \
     import mcp models pair plug plugin profile providers reload remote roll-call run serve service session \
     stats uninstall update upgrade web worktree";
+
+/// Enough to be worth opening the database for, so that a long history is read side by side.
+const SESSIONS_PER_CONNECTION: usize = 256;
 
 impl OpenCode {
     fn database(&self, account: &Account) -> PathBuf {
@@ -138,14 +143,19 @@ impl Agent for OpenCode {
 
     fn annotate(&self, account: &Account, sessions: &mut [&mut Session]) {
         let path = self.database(account);
-        let (rows, Ok(connection)) = (rows::last_read(&path), database::open(&path)) else {
-            return;
-        };
-        for session in sessions {
-            if let Some(row) = rows.by_id.get(session.id()) {
-                messages::add(&connection, row.version, session);
-            }
-        }
+        let rows = rows::last_read(&path);
+        sessions
+            .par_chunks_mut(SESSIONS_PER_CONNECTION)
+            .for_each(|sessions| {
+                let Ok(connection) = database::open(&path) else {
+                    return;
+                };
+                for session in sessions {
+                    if let Some(row) = rows.by_id.get(session.id()) {
+                        messages::add(&connection, row.version, session);
+                    }
+                }
+            });
     }
 
     fn markers(&self, account: &Account, machine: &Machine) -> Marked {

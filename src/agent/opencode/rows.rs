@@ -62,6 +62,7 @@ jsonl::record! {
     struct Model { id, #[serde(rename = "providerID")] provider }
 }
 
+/// Reads the database again only if it has changed.
 pub fn current(path: &Path) -> Arc<Rows> {
     let stamp = [path, &database::side_file(path, "wal")].map(|file| {
         let metadata = fs::metadata(file).ok()?;
@@ -85,7 +86,7 @@ pub fn current(path: &Path) -> Arc<Rows> {
     rows
 }
 
-/// For what is asked once a session: a busy agent changes the database between any two of them.
+/// For questions about one session. A busy agent would have `current` read all anew for each.
 pub fn last_read(path: &Path) -> Arc<Rows> {
     let rows = known().get(path).cloned();
     rows.unwrap_or_else(|| current(path))
@@ -103,20 +104,15 @@ impl Rows {
         let query = "SELECT name FROM sqlite_master WHERE type = 'table' \
             AND (name = 'session' OR name GLOB 'session_v[0-9]') ORDER BY name";
         let tables = names(&connection, query)?;
-        let results = Vec::from_iter(
-            tables
-                .iter()
-                .map(|table| self.read_table(&connection, table)),
-        );
         ensure!(!tables.is_empty(), UNKNOWN_LAYOUT);
-        results.into_iter().collect()
+        let results = tables.iter().map(|it| self.read_table(&connection, it));
+        // Every table is read, though an earlier one has failed.
+        results.fold(Ok(()), Result::and)
     }
 
     fn read_table(&mut self, connection: &Connection, table: &str) -> Result<()> {
-        let present = names(
-            connection,
-            &format!("SELECT name FROM pragma_table_info('{table}')"),
-        )?;
+        let query = format!("SELECT name FROM pragma_table_info('{table}')");
+        let present = names(connection, &query)?;
         let has = |column: &str| present.iter().any(|own| own == column);
         let columns = COLUMNS.map(|column| match has(column) {
             true => column.to_owned(),
@@ -198,6 +194,7 @@ impl Row {
             id: id.clone(),
             path: database.into(),
             written: self.updated,
+            // A row has no size, but its age grows with the conversation too.
             size: (self.updated - self.created)
                 .num_milliseconds()
                 .unsigned_abs(),
@@ -207,13 +204,7 @@ impl Row {
     pub fn details(&self) -> Details {
         let model: Model = jsonl::parse(&self.model).unwrap_or_default();
         let model = format!("{}/{}", model.provider.setting(), model.id.setting());
-        let setting = |text: &str| {
-            if is_setting(text) {
-                text.into()
-            } else {
-                String::new()
-            }
-        };
+        let setting = |text: &str| String::from(if is_setting(text) { text } else { "" });
         let is_untitled = self.title.starts_with("New session - ");
         Details {
             cwd: self.directory.clone(),
