@@ -42,6 +42,15 @@ impl Dialog {
     }
 }
 
+/// The question whether to trust a project's files.
+pub const fn folder_trust(heading: &'static str) -> Dialog {
+    Dialog::new("folder trust", heading, "say whether you trust the folder")
+}
+
+pub const fn login(heading: &'static str) -> Dialog {
+    Dialog::new("login", heading, "log in").of_kind(Kind::Login)
+}
+
 const POINTERS: [char; 4] = ['❯', '›', '>', '●'];
 /// The most lines that a dialog's heading is from the bottom.
 const HEIGHT: usize = 24;
@@ -61,29 +70,22 @@ pub fn showing<'a>(dialogs: &'a [Dialog], screen: &str) -> Option<&'a Dialog> {
 pub fn steps_to(screen: &str, option: &str) -> Option<isize> {
     let lines = bottom(screen);
     let selected = lines.iter().rposition(|line| line.starts_with(POINTERS))?;
-    let label = |line: &'_ str| line.trim_start_matches(POINTERS).trim_start().to_owned();
-    let wanted = lines.iter().rposition(|line| {
-        let line = label(line);
-        without_number(&line)
-            .split("  ")
-            .next()
-            .is_some_and(|text| {
-                text == option
-                    || text
-                        .strip_prefix(option)
-                        .is_some_and(|rest| rest.starts_with(" ("))
-            })
-    })?;
+    let is_option = |line: &&str| {
+        // Two spaces set off a description.
+        let text = without_number(label(line)).split("  ").next();
+        let rest = text.and_then(|text| text.strip_prefix(option));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(" ("))
+    };
+    let wanted = lines.iter().rposition(is_option)?;
     // An option's description may wrap, so numbers count where there are any.
-    Some(
-        match (
-            number(&label(lines[wanted])),
-            number(&label(lines[selected])),
-        ) {
-            (Some(wanted), Some(selected)) => wanted - selected,
-            _ => wanted.cast_signed() - selected.cast_signed(),
-        },
-    )
+    match [wanted, selected].map(|at| number(label(lines[at]))) {
+        [Some(wanted), Some(selected)] => Some(wanted - selected),
+        _ => Some(wanted.cast_signed() - selected.cast_signed()),
+    }
+}
+
+fn label(line: &str) -> &str {
+    line.trim_start_matches(POINTERS).trim_start()
 }
 
 /// The last lines of the screen, trimmed, as far up as the lowest input box.

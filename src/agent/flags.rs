@@ -69,6 +69,42 @@ pub struct GivenFlag {
 }
 
 impl GivenFlag {
+    /// The flag that is the argument at `start`, with its values.
+    fn parse(table: Table, arguments: &[String], start: usize) -> Self {
+        let named =
+            |name: &str| all(table).find(|flag| flag.names.split('|').any(|own| own == name));
+        let (argument, rest) = (&arguments[start], &arguments[start + 1..]);
+        // `-nvalue` for a known short flag, or `--name=value`.
+        let short = argument.split_at_checked(2).filter(|(short, value)| {
+            !value.is_empty() && named(short).is_some_and(|flag| !flag.takes.is_empty())
+        });
+        let attached = short
+            .map(|(name, value)| (name, value.trim_start_matches('=')))
+            .or(argument.split_once('='));
+        let name = attached.map_or(argument.as_str(), |(name, _)| name);
+        let flag = named(name);
+        let plain = rest.iter().take_while(|it| !it.starts_with('-')).count();
+        let count = match flag.filter(|_| attached.is_none()).map(|flag| flag.takes) {
+            Some("=") => rest.len().min(1),
+            Some("?") => plain.min(1),
+            Some("*") => plain,
+            _ => 0,
+        };
+        let values = attached.map_or(rest[..count].to_vec(), |(_, value)| vec![value.into()]);
+        let name = (flag.and_then(|flag| flag.names.split('|').next())).unwrap_or(name);
+        // A table can name one key of a flag that sets many, as `--config:model`.
+        let key = values.first().and_then(|it| it.split(['=', '.']).next());
+        let flag = (key.and_then(|key| named(&format!("{name}:{}", key.trim())))).or(flag);
+        Self {
+            name: name.into(),
+            values,
+            effect: flag.map_or(Effect::Configures, |flag| flag.effect),
+            replay: flag.map_or(Replay::Never, |flag| flag.replay),
+            is_known: flag.is_some(),
+            span: start..start + 1 + count,
+        }
+    }
+
     pub fn words(&self) -> Vec<String> {
         [std::slice::from_ref(&self.name), &self.values].concat()
     }
@@ -109,64 +145,19 @@ const RESTRICTING_KEYS: [&str; 6] = [
 
 impl Given {
     pub fn parse(table: Table, arguments: &[String]) -> Self {
-        let named =
-            |name: &str| all(table).find(|flag| flag.names.split('|').any(|own| own == name));
         let (mut given, mut next) = (Self::default(), 0);
         while let Some(argument) = arguments.get(next) {
-            let start = next;
-            next += 1;
-            let rest = &arguments[next..];
             if argument == "--" {
-                given.words.extend_from_slice(rest);
+                given.words.extend_from_slice(&arguments[next + 1..]);
                 break;
-            } else if !argument.starts_with('-') {
+            } else if argument.starts_with('-') {
+                let flag = GivenFlag::parse(table, arguments, next);
+                next = flag.span.end;
+                given.flags.push(flag);
+            } else {
                 given.words.push(argument.clone());
-                continue;
+                next += 1;
             }
-            // `-nvalue` for a known short flag, or `--name=value`.
-            let short = argument.split_at_checked(2).filter(|(short, value)| {
-                !value.is_empty() && named(short).is_some_and(|flag| !flag.takes.is_empty())
-            });
-            let attached = short
-                .map(|(name, value)| (name, value.trim_start_matches('=')))
-                .or(argument.split_once('='));
-            let name = attached.map_or(argument.as_str(), |(name, _)| name);
-            let (flag, plain) = (
-                named(name),
-                rest.iter()
-                    .take_while(|word| !word.starts_with('-'))
-                    .count(),
-            );
-            let count = match flag.filter(|_| attached.is_none()).map(|flag| flag.takes) {
-                Some("=") => rest.len().min(1),
-                Some("?") => plain.min(1),
-                Some("*") => plain,
-                _ => 0,
-            };
-            next += count;
-            let values: Vec<_> = attached
-                .map(|(_, value)| value.into())
-                .into_iter()
-                .chain(rest[..count].iter().cloned())
-                .collect();
-            let name = flag
-                .and_then(|flag| flag.names.split('|').next())
-                .unwrap_or(name);
-            // A table can name one key of a flag that sets many, as `--config:model`.
-            let key = values
-                .first()
-                .and_then(|value| value.split(['=', '.']).next());
-            let flag = key
-                .and_then(|key| named(&format!("{name}:{}", key.trim())))
-                .or(flag);
-            given.flags.push(GivenFlag {
-                name: name.into(),
-                values,
-                effect: flag.map_or(Effect::Configures, |flag| flag.effect),
-                replay: flag.map_or(Replay::Never, |flag| flag.replay),
-                is_known: flag.is_some(),
-                span: start..next,
-            });
         }
         given
     }
@@ -187,7 +178,7 @@ impl Given {
     /// The flags that come back on resume.
     pub fn launch(&self) -> Launch {
         let mut launch = Launch::default();
-        // A key can narrow the mode with nothing to record it, so a wide one may be out of date.
+        // A keystroke can narrow the mode and leave no record, so a wide mode may be out of date.
         let is_kept = |flag: &&GivenFlag| {
             flag.replay != Replay::Never
                 && (flag.restricts() || !matches!(flag.effect, Effect::Mode(_)))

@@ -9,7 +9,7 @@ use std::io;
 use std::path::Path;
 
 use super::database::folders::Layout;
-use super::dialogs::Dialog;
+use super::dialogs::{self, Dialog};
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
 use super::flags::Table;
@@ -49,11 +49,7 @@ const SPEC: Spec = Spec {
     credentials: &["COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN"],
     flags: FLAGS,
     dialogs: &[
-        Dialog::new(
-            "folder trust",
-            "Do you trust the files in this folder?",
-            "say whether you trust the folder",
-        ),
+        dialogs::folder_trust("Do you trust the files in this folder?"),
         // It says so too when some other process now has the pid in a stale lock.
         Dialog::new(
             "already open",

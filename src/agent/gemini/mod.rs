@@ -7,7 +7,7 @@ mod typed;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::dialogs::{Dialog, Kind};
+use super::dialogs;
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Never};
 use super::flags::Table;
@@ -46,13 +46,9 @@ const SPEC: Spec = Spec {
     credentials: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     flags: FLAGS,
     dialogs: &[
-        Dialog::new(
-            "folder trust",
-            "Do you trust the files in this folder?",
-            "say whether you trust the folder",
-        ),
-        Dialog::new("login", "How would you like to authenticate", "log in").of_kind(Kind::Login),
-        Dialog::new("login", "Enter Gemini API Key", "log in").of_kind(Kind::Login),
+        dialogs::folder_trust("Do you trust the files in this folder?"),
+        dialogs::login("How would you like to authenticate"),
+        dialogs::login("Enter Gemini API Key"),
     ],
     login_query: None,
     hook_settings: None,

@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 
 use super::database::folders::Layout;
-use super::dialogs::Dialog;
+use super::dialogs;
 use super::flags::Effect::*;
 use super::flags::Replay::Never;
 use super::flags::{Given, Table};
@@ -34,11 +34,7 @@ const SPEC: Spec = Spec {
     endpoint_variables: &[],
     credentials: &[],
     flags: FLAGS,
-    dialogs: &[Dialog::new(
-        "folder trust",
-        "Trust this project?",
-        "say whether you trust the folder",
-    )],
+    dialogs: &[dialogs::folder_trust("Trust this project?")],
     login_query: None,
     hook_settings: None,
 };

@@ -6,7 +6,7 @@ pub mod transcript;
 
 use std::io;
 
-use super::dialogs::Dialog;
+use super::dialogs;
 use super::flags::Effect::*;
 use super::flags::Replay::Never;
 use super::flags::{Given, Table};
@@ -39,11 +39,7 @@ const SPEC: Spec = Spec {
     endpoint_variables: &[],
     credentials: &[],
     flags: FLAGS,
-    dialogs: &[Dialog::new(
-        "folder trust",
-        "Trust project folder?",
-        "say whether you trust the folder",
-    )],
+    dialogs: &[dialogs::folder_trust("Trust project folder?")],
     login_query: None,
     hook_settings: None,
 };

@@ -6,7 +6,7 @@ mod runs;
 use std::io;
 use std::path::Path;
 
-use super::dialogs::{Dialog, Kind};
+use super::dialogs;
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
 use super::flags::{Given, Table};
@@ -44,7 +44,7 @@ const SPEC: Spec = Spec {
     endpoint_variables: &["OPENAI_BASE_URL", "OPENAI_MODEL"],
     credentials: &["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
     flags: FLAGS,
-    dialogs: &[Dialog::new("login", "Connect a Provider", "log in").of_kind(Kind::Login)],
+    dialogs: &[dialogs::login("Connect a Provider")],
     login_query: None,
     hook_settings: None,
 };
