@@ -139,7 +139,7 @@ fn stray_files_among_session_folders_are_passed_over_and_a_link_to_nothing_is_na
     let env = machine();
     let session = kimi::killed(&env, env.boot - 20.0);
     env.write(".kimi-code/sessions/.DS_Store", "");
-    env.write(format!(".kimi-code/sessions/x/session_{}", new_id()), "");
+    env.write(format!(".kimi-code/sessions/x/session_{}/a", new_id()), "");
     env.pfr("-n").says(&session.id).lacks("could not check");
 
     let root = session.account.join("sessions");
