@@ -128,7 +128,7 @@ impl Agent for Qwen {
     }
 
     fn readiness(&self, session: &Session, launch: &Baseline, machine: &Machine) -> Readiness {
-        runs::markers(&session.account, machine).readiness(session.id(), launch)
+        runs::readiness(session, launch, machine)
     }
 }
 

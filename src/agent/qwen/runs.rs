@@ -2,6 +2,7 @@
 //!
 //! `sessions/<pid>.json` stays only after a kill, but then outlives a resume. `<id>.runtime.json`
 //! dates a session's latest start in a terminal, and goes when that moves on to another session.
+//! It also stands in for a marker that Qwen could not write.
 //! `usage_record.jsonl` dates each orderly exit, be it a quit or a signal.
 
 use std::collections::HashMap;
@@ -11,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 use crate::agent::jsonl::{self, Lines};
 use crate::agent::pid_marker::{self, PidMarker};
-use crate::agent::{Marked, Scan};
+use crate::agent::{Baseline, Marked, Readiness, Scan};
 use crate::model::time::{DAY, ONE_ACTION};
-use crate::model::{Account, Elsewhere, How, Moment, Origin, Run, SessionId, Stored};
+use crate::model::{Account, Elsewhere, How, Moment, Origin, Run, Session, SessionId, Stored};
 use crate::system::files;
 use crate::system::machine::Machine;
 
@@ -27,7 +28,7 @@ jsonl::record! {
     #[serde(rename_all = "camelCase")]
     struct Marker { schema_version, pid, pid_ns, session_id, kind }
 
-    struct Runtime { started_at }
+    struct Runtime { started_at, pid }
 
     #[serde(rename_all = "camelCase")]
     struct Usage { session_id, timestamp }
@@ -74,7 +75,8 @@ fn read(path: &Path, machine: &Machine, warnings: &mut Vec<String>) -> Option<(S
     Some((id, run))
 }
 
-/// As under `--sandbox`. If pfr is in a container itself, that had another namespace before the boot.
+/// Whether it ran in another pid namespace, as under `--sandbox`. If pfr is in a container itself,
+/// a marker from before that container began proves nothing: each start has a new namespace.
 fn is_contained(marker: &Marker, written: Moment, machine: &Machine) -> bool {
     let Ok(theirs) = marker.pid_ns.raw().parse::<u64>() else {
         return false;
@@ -94,7 +96,8 @@ pub fn all(scan: &Scan) -> Vec<(SessionId, Run)> {
 }
 
 fn latest(stored: &Stored, exit: Option<Moment>, scan: &Scan) -> Option<Run> {
-    let opened = opened(&stored.path);
+    let start = Start::of(&stored.path);
+    let opened = start.as_ref().map(|start| start.time);
     let is_outdated = |run: &Run| match opened {
         _ if exit > Some(run.last_alive) => true,
         Some(opened) => opened > run.last_alive + ONE_ACTION,
@@ -104,27 +107,73 @@ fn latest(stored: &Stored, exit: Option<Moment>, scan: &Scan) -> Option<Run> {
     if let Some(run) = marker.filter(|run| run.is_open() || !is_outdated(run)) {
         return Some(run.clone());
     }
-    let Some(opened) = opened else {
+    let Some(start) = start else {
         let has_markers = scan.marked.state.exist();
         return has_markers.then(|| Run::ended_at(How::Released, stored.written));
     };
-    let alive = opened.max(stored.written);
-    Some(match exit.filter(|&exit| exit > opened) {
-        Some(exit) => Run::ended_at(How::Exited, exit),
-        // `qwen sessions ps` sweeps the markers of this boot, and a power cut can damage one.
-        None => Run::ended_between(How::Unknown, alive, scan.machine.gone_by(alive)),
-    })
+    if let Some(exit) = exit.filter(|&exit| exit > start.time) {
+        return Some(Run::ended_at(How::Exited, exit));
+    }
+    let alive = start.time.max(stored.written);
+    // `qwen sessions ps` sweeps the markers of this boot, and a power cut can damage one.
+    let unknown = Run::ended_between(How::Unknown, alive, scan.machine.gone_by(alive));
+    Some(
+        start
+            .unmarked_run(scan.account, scan.machine)
+            .unwrap_or(unknown),
+    )
+}
+
+pub fn readiness(session: &Session, launch: &Baseline, machine: &Machine) -> Readiness {
+    let (account, start) = (&session.account, Start::of(&session.stored.path));
+    let mut marked = markers(account, machine);
+    if let Some(run) = start.and_then(|start| start.unmarked_run(account, machine)) {
+        marked.add(session.id().clone(), run);
+    }
+    marked.readiness(session.id(), launch)
 }
 
 pub fn runtime_file(transcript: &Path) -> PathBuf {
     transcript.with_extension("runtime.json")
 }
 
-fn opened(transcript: &Path) -> Option<Moment> {
-    let path = runtime_file(transcript);
-    let text = files::read_text(&path, SIZE_LIMIT).ok()?;
-    let stated = jsonl::parse::<Runtime>(text.trim()).and_then(|it| it.started_at.number());
-    stated.map(Moment::from).or_else(|| files::modified(&path))
+/// A session's latest start in a terminal.
+struct Start {
+    time: Moment,
+    pid: Option<u32>,
+}
+
+impl Start {
+    fn of(transcript: &Path) -> Option<Self> {
+        let path = runtime_file(transcript);
+        let text = files::read_text(&path, SIZE_LIMIT).ok()?;
+        let wire: Runtime = jsonl::parse(text.trim()).unwrap_or_default();
+        let stated = wire.started_at.number().map(Moment::from);
+        Some(Self {
+            time: stated.or_else(|| files::modified(&path))?,
+            pid: wire.pid.raw().parse().ok(),
+        })
+    }
+
+    /// Qwen writes no marker over one that an earlier boot has left under the same pid. If that is
+    /// what happened, this is the run that its own marker would show.
+    fn unmarked_run(&self, account: &Account, machine: &Machine) -> Option<Run> {
+        let path = account.folder.join(format!("{MARKERS}/{}.json", self.pid?));
+        let (_, stale) = read(&path, machine, &mut Vec::new())?;
+        let marker = PidMarker {
+            path: &path,
+            // In a sandbox, too, the same pid comes again.
+            pid: self.pid.filter(|_| stale.elsewhere.is_none()),
+            written: self.time,
+            version: None,
+        };
+        let was_in_the_way = stale.how() == Some(How::Died) && stale.last_alive < self.time;
+        was_in_the_way.then(|| Run {
+            origin: Some(Origin::Terminal),
+            elsewhere: stale.elsewhere,
+            ..marker.run(machine, &mut Vec::new())
+        })
+    }
 }
 
 /// The last orderly exit of each session, as far back as the wanted ones go.

@@ -170,6 +170,42 @@ fn a_live_marker_is_running_and_its_flags_come_back() {
     );
 }
 
+/// Leaves the marker of a blank session of an earlier boot under `pid`, and starts `session` with that pid.
+fn opened_behind_stale_marker(session: &Session, pid: u32, at: f64) {
+    let stale = Session {
+        id: new_id(),
+        marker: session.marker.with_file_name(format!("{pid}.json")),
+        ..session.clone()
+    };
+    mark(&stale, at - 30.0 * DAY, &json!({"pid": pid}));
+    let runtime = json!({"started_at": at, "pid": pid}).to_string();
+    write(&session.path.with_extension("runtime.json"), runtime);
+}
+
+#[test]
+fn a_kill_is_known_though_a_stale_marker_kept_qwen_from_writing_its_own() {
+    let env = machine();
+    let [killed, quit] = [(); 2].map(|()| {
+        let session = headless(&env, env.boot - 5.0 * HOUR);
+        opened_behind_stale_marker(&session, dead_pid(), session.started);
+        session
+    });
+    exited(&quit, env.boot - HOUR);
+    env.discover("").offers([&killed]);
+}
+
+#[test]
+fn a_resume_is_ready_though_a_stale_marker_keeps_qwen_from_writing_its_own() {
+    let env = machine();
+    let session = killed(&env, env.boot - 20.0);
+    let mut pfr = Process::start(&mut env.command("-y"));
+    wait_until("it is up", || !env.calls("qwen").is_empty());
+    opened_behind_stale_marker(&session, env.calls("qwen")[0].pid as u32, now());
+    assert!(pfr.wait().success());
+    env.report().state(&session, "ready");
+    assert_eq!(listed(&env, &session)["verdict"], "running");
+}
+
 #[test]
 fn a_damaged_or_unknown_marker_is_named_and_proves_no_loss() {
     let env = machine();

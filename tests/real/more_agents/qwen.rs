@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::steps::*;
 use crate::harness::*;
@@ -50,4 +50,30 @@ fn it_comes_back_with_its_model_in_a_mode_that_asks() {
     m.power_cut();
     let found = m.assert_offers(&[&session, &idle]).to_string();
     assert!(found.contains("--approval-mode plan"), "{found}");
+}
+
+#[test]
+#[ignore = "rare: tests/real/run.sh more_agents --include-ignored"]
+fn it_is_followed_where_stale_markers_keep_it_from_writing_its_own() {
+    let m = Machine::with(&[&QWEN]);
+    let session = m.start(&QWEN, "app", "-m mock-b", "an open job");
+    let markers = || m.run(&["sh", "-c", "cat ~/.qwen/sessions/*.json"]).stdout;
+    let mut stale: Value = serde_json::from_str(&markers()).unwrap();
+    stale["sessionId"] = json!(uuid::Uuid::new_v4().to_string());
+    let own = stale["pid"].clone();
+    for pid in (1..1000).filter(|&pid| own != pid) {
+        stale["pid"] = json!(pid);
+        m.write(format!(".qwen/sessions/{pid}.json"), &stale.to_string());
+    }
+    let before = markers();
+
+    m.power_cut();
+    assert_carries_on(&m, &session, "ready");
+    assert_eq!(markers(), before);
+
+    m.power_cut();
+    m.pfr(&["-y"]).exits(0);
+    session.tab().wait_for(QWEN.ready);
+    session.quit();
+    m.assert_offers(&[]);
 }
