@@ -1,18 +1,20 @@
 //! GitHub Copilot CLI. A session is the folder `session-state/<id>/`.
 
 mod events;
+mod holders;
 mod open_sessions;
 mod workspace;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 
-use super::dialogs::Dialog;
+use super::database::folders::Layout;
+use super::dialogs::{self, Dialog};
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
 use super::flags::Table;
-use super::listing::{self, Listing};
-use super::{Agent, Marked, Scan, Spec};
+use super::listing::Listing;
+use super::{Agent, Glance, Marked, Reading, Scan, Spec};
 use crate::model::{Account, Details, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
 
@@ -47,11 +49,7 @@ const SPEC: Spec = Spec {
     credentials: &["COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN"],
     flags: FLAGS,
     dialogs: &[
-        Dialog::new(
-            "folder trust",
-            "Do you trust the files in this folder?",
-            "say whether you trust the folder",
-        ),
+        dialogs::folder_trust("Do you trust the files in this folder?"),
         // It says so too when some other process now has the pid in a stale lock.
         Dialog::new(
             "already open",
@@ -82,22 +80,28 @@ const FLAGS: Table = &[
     (Selects, Never, "--resume|-r? --continue --session-id= --connect? --interactive|-i= --prompt|-p= -C= --acp"),
 ];
 
+/// A session that was never prompted has no events, and cannot be resumed.
+const LAYOUT: Layout = Layout {
+    depth: 1,
+    id: SessionId::uuid,
+    file: "events.jsonl",
+};
+
 impl Agent for Copilot {
     fn spec(&self) -> &'static Spec {
         &SPEC
     }
 
-    /// A session that was never prompted has no events, and cannot be resumed.
     fn list(&self, account: &Account) -> Listing {
-        listing::list(&account.root, 2..=2, |path| {
-            listing::id_of_folder(path, events::FILE)
-        })
+        LAYOUT.list(&account.root)
     }
 
-    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
-        let mut details = events::describe(&transcript.path)?;
-        workspace::complete(&mut details, transcript);
-        Ok(details)
+    fn describe(&self, stored: &Stored) -> io::Result<Details> {
+        describe(&stored.path, Reading::Whole)
+    }
+
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        Some(Glance::from(&describe(&stored.path, Reading::Ends).ok()?))
     }
 
     fn markers(&self, account: &Account, machine: &Machine) -> Marked {
@@ -120,6 +124,8 @@ impl Agent for Copilot {
     }
 }
 
-fn session_folder(account: &Account, id: &SessionId) -> PathBuf {
-    account.root.join(id.as_str())
+fn describe(events: &Path, reading: Reading) -> io::Result<Details> {
+    let mut details = events::describe(events, reading)?;
+    workspace::complete(&mut details, events);
+    Ok(details)
 }

@@ -6,18 +6,17 @@ mod session;
 use std::io;
 use std::path::Path;
 
-use super::dialogs::Dialog;
+use super::database::folders::Layout;
+use super::dialogs;
 use super::flags::Effect::*;
 use super::flags::Replay::Never;
 use super::flags::{Given, Table};
-use super::listing::{self, Listing};
-use super::{Agent, Baseline, Marked, Readiness, Scan, Spec};
+use super::listing::Listing;
+use super::{Agent, Baseline, Glance, Marked, Readiness, Reading, Scan, Spec};
 use crate::model::{Account, Details, Problem, Run, Session, SessionId, Stored};
 use crate::system::machine::Machine;
 
 pub struct Kimi;
-
-const TRANSCRIPT: &str = "agents/main/wire.jsonl";
 
 const SPEC: Spec = Spec {
     name: "kimi",
@@ -35,11 +34,7 @@ const SPEC: Spec = Spec {
     endpoint_variables: &[],
     credentials: &[],
     flags: FLAGS,
-    dialogs: &[Dialog::new(
-        "folder trust",
-        "Trust this project?",
-        "say whether you trust the folder",
-    )],
+    dialogs: &[dialogs::folder_trust("Trust this project?")],
     login_query: None,
     hook_settings: None,
 };
@@ -55,6 +50,12 @@ const FLAGS: Table = &[
     (Selects, Never, "--session|-S? --continue|-c --agent= --agent-file= --prompt|-p? --stdin --file= --output-format="),
 ];
 
+const LAYOUT: Layout = Layout {
+    depth: 2,
+    id: id_named,
+    file: "agents/main/wire.jsonl",
+};
+
 impl Agent for Kimi {
     fn spec(&self) -> &'static Spec {
         &SPEC
@@ -65,13 +66,17 @@ impl Agent for Kimi {
     }
 
     fn list(&self, account: &Account) -> Listing {
-        listing::list(&account.root, 5..=5, |path| {
-            id_named(listing::file_name(folder(path)).filter(|_| path.ends_with(TRANSCRIPT))?)
-        })
+        LAYOUT.list(&account.root)
     }
 
-    fn describe(&self, transcript: &Stored) -> io::Result<Details> {
-        session::describe(&transcript.path)
+    fn describe(&self, stored: &Stored) -> io::Result<Details> {
+        session::describe(&stored.path, Reading::Whole)
+    }
+
+    fn glance(&self, stored: &Stored) -> Option<Glance> {
+        Some(Glance::from(
+            &session::describe(&stored.path, Reading::Ends).ok()?,
+        ))
     }
 
     fn markers(&self, account: &Account, machine: &Machine) -> Marked {
@@ -92,7 +97,7 @@ impl Agent for Kimi {
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        let own = || session::describe(&session.stored.path).ok();
+        let own = || self.describe(&session.stored).ok();
         let has_moved = session.moved && own().is_some_and(|own| own.cwd != session.details.cwd);
         let problem =
             Problem::blocking("Kimi resumes a session only in the directory it was started in");
@@ -100,8 +105,7 @@ impl Agent for Kimi {
     }
 
     fn readiness(&self, session: &Session, launch: &Baseline, machine: &Machine) -> Readiness {
-        let mut marked = Marked::default();
-        presence::read(folder(&session.stored.path), machine, &mut marked);
+        let marked = presence::of(session.id(), folder(&session.stored.path), machine);
         marked.readiness(session.id(), launch)
     }
 }

@@ -10,16 +10,18 @@ fn answer(at: f64, model: &str) -> Value {
     json!({"id": new_id(), "timestamp": timestamp(at), "type": "gemini", "content": "done", "model": model})
 }
 
-/// Logs what was typed into the process that began with this chat.
+/// What was typed into the process that began with this chat, as its project's log has it.
+pub fn log_entry(first: &Session, at: f64, text: &str) -> Value {
+    json!({"sessionId": first.id, "type": "user", "message": text, "timestamp": timestamp(at)})
+}
+
 fn typed(first: &Session, at: f64, text: &str) {
-    let entry =
-        json!({"sessionId": first.id, "type": "user", "message": text, "timestamp": timestamp(at)});
-    let push = |log: &mut Value| log.as_array_mut().unwrap().push(entry);
+    let push = |log: &mut Value| log.as_array_mut().unwrap().push(log_entry(first, at, text));
     edit_json(&first.marker, json!([]), push);
 }
 
 /// One exchange at `at`, with nothing in the project's log.
-fn unlogged(env: &TestEnv, project: &str, started: f64, at: f64) -> Session {
+pub fn unlogged(env: &TestEnv, project: &str, started: f64, at: f64) -> Session {
     let (id, cwd, account) = (new_id(), env.project(project), env.home.join(".gemini"));
     let folder = account.join("tmp").join(project);
     write(&folder.join(".project_root"), cwd.to_str().unwrap());
@@ -49,11 +51,10 @@ pub fn chat(env: &TestEnv, project: &str, at: f64) -> Session {
     session
 }
 
-/// A chat that begins now, and is ordered after all that came before despite coarse file times.
-fn fresh(env: &TestEnv) -> Session {
-    std::thread::sleep(std::time::Duration::from_millis(1100));
-    let session = unlogged(env, "app", now(), now());
-    typed(&session, now(), "fix the parser");
+/// A chat that begins with its exchange.
+fn begun(env: &TestEnv, at: f64) -> Session {
+    let session = unlogged(env, "app", at, at);
+    typed(&session, at, "fix the parser");
     session
 }
 
@@ -92,6 +93,35 @@ fn commands_after_a_clear_are_logged_under_the_first_chat() {
 }
 
 #[test]
+fn a_chat_that_was_browsed_to_is_quit_with_the_process_that_prompted_it() {
+    let env = machine();
+    let at = env.boot - 100.0;
+    let [first, browsed] = [at, at + 10.0].map(|at| chat(&env, "app", at));
+    typed(&first, at + 20.0, "/resume");
+    typed(&first, at + 30.0, "and the lexer");
+    append(
+        &browsed.path,
+        at + 30.0,
+        &[user(at + 30.0, "and the lexer")],
+    );
+    assert_ne!(listed(&env, &browsed)["verdict"], "closed");
+
+    typed(&first, at + 40.0, "/quit");
+    assert_eq!(listed(&env, &browsed)["verdict"], "closed");
+}
+
+#[test]
+fn a_bad_entry_in_the_log_hides_no_quit() {
+    let env = machine();
+    let session = chat(&env, "app", env.boot - 20.0);
+    typed(&session, env.boot - 15.0, "/quit");
+    edit_json(&session.marker, json!([]), |log| {
+        log[0]["timestamp"] = json!(7)
+    });
+    env.discover("").offers([]).maybe([]);
+}
+
+#[test]
 fn a_resume_reopens_a_quit_chat_and_a_summary_does_not() {
     let env = machine();
     let [resumed, summarised] = ["a", "b"].map(|name| chat(&env, name, env.boot - HOUR));
@@ -124,12 +154,14 @@ fn a_fresh_process_is_tied_to_the_chat_it_created_until_it_clears_it() {
     let env = machine();
     let before = chat(&env, "app", env.boot - 20.0);
     let _process = start(&env, "gemini", &before.cwd, &[]);
-    let (own, later) = (fresh(&env), fresh(&env));
+    // A process's start is known only to the second.
+    let at = now() + 2.0;
+    let (own, later) = (begun(&env, at), begun(&env, at + 1.0));
     let running = |session| listed(&env, session)["verdict"] == "running";
     assert_eq!([&before, &own, &later].map(running), [false, true, false]);
 
-    typed(&own, now(), "/clear");
-    let next = fresh(&env);
+    typed(&own, at + 2.0, "/clear");
+    let next = begun(&env, at + 2.1);
     assert_eq!([&own, &later, &next].map(running), [false, false, true]);
 }
 
@@ -190,6 +222,16 @@ fn every_quit_counts_however_many_chats_there_are_and_however_long_the_log() {
     }));
     typed(&chats[0], env.boot - DAY, &"x".repeat(17 << 20));
     env.discover("").offers([]);
+}
+
+#[test]
+fn a_log_that_is_too_large_to_read_is_named() {
+    let env = machine();
+    let session = chat(&env, "app", env.boot - 20.0);
+    let log = fs::File::options().write(true).open(&session.marker);
+    log.unwrap().set_len(257 << 20).unwrap();
+    let output = env.pfr("-n").success().says(&session.id);
+    output.says("logs.json: it is over 256 MiB");
 }
 
 #[test]

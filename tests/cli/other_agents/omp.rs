@@ -9,13 +9,13 @@ fn shown(session: &Session, at: f64) {
     set_mtime(&session.marker, at);
 }
 
-fn open(env: &TestEnv, at: f64) -> Session {
+pub fn open(env: &TestEnv, at: f64) -> Session {
     let session = exchange(env, "omp", at);
     shown(&session, at);
     session
 }
 
-fn exited(session: &Session, at: f64, kind: &str) {
+pub fn exited(session: &Session, at: f64, kind: &str) {
     let record = json!({"type": "custom", "customType": "session_exit", "timestamp": timestamp(at), "data": {"kind": kind}});
     append(&session.path, at, &[record]);
 }
@@ -42,6 +42,20 @@ fn a_resumed_idle_session_is_lost_though_it_ends_in_a_quit() {
     env.discover("").offers([]);
     shown(&session, env.boot - HOUR);
     env.discover("").offers([&session]);
+}
+
+#[test]
+fn a_resumed_session_that_is_left_with_new_is_not_lost_again() {
+    let env = machine();
+    let left = open(&env, env.boot - 5.0 * HOUR);
+    let _process = start(&env, "omp", &left.cwd, &["--resume", &left.id]);
+    wait_until("it is up", || !env.calls("omp").is_empty());
+    let mut new = exchange(&env, "omp", now());
+    // The only device that the stand-in has open is `/dev/null`.
+    new.marker.set_file_name("null");
+    shown(&new, now() + 2.0);
+    assert_eq!(listed(&env, &new)["verdict"], "running");
+    assert_eq!(listed(&env, &left)["verdict"], "closed");
 }
 
 #[test]

@@ -2,13 +2,6 @@
 
 use super::*;
 
-fn machine() -> TestEnv {
-    let env = super::machine();
-    env.install(&["qwen"]);
-    env.script("qwen", staying_up(&env));
-    env
-}
-
 /// One exchange at `at`, as `qwen -p` leaves it.
 fn headless(env: &TestEnv, at: f64) -> Session {
     let (id, cwd, account) = (new_id(), env.project("app"), env.home.join(".qwen"));
@@ -44,14 +37,14 @@ fn mark(session: &Session, at: f64, extra: &Value) {
     set_mtime(&session.marker, at);
 }
 
-fn killed(env: &TestEnv, at: f64) -> Session {
+pub fn killed(env: &TestEnv, at: f64) -> Session {
     let session = headless(env, at);
     opened(&session, session.started);
     mark(&session, session.started, &json!({}));
     session
 }
 
-fn exited(session: &Session, at: f64) {
+pub fn exited(session: &Session, at: f64) {
     let record = json!({"sessionId": session.id, "timestamp": at * 1e3});
     append(&session.account.join("usage_record.jsonl"), at, &[record]);
 }
@@ -175,6 +168,42 @@ fn a_live_marker_is_running_and_its_flags_come_back() {
         env.discover("").offers([&session]).command(&session),
         "qwen --resume ID --model qwen-max --approval-mode plan --safe-mode"
     );
+}
+
+/// Leaves the marker of a blank session of an earlier boot under `pid`, and starts `session` with that pid.
+fn opened_behind_stale_marker(session: &Session, pid: u32, at: f64) {
+    let stale = Session {
+        id: new_id(),
+        marker: session.marker.with_file_name(format!("{pid}.json")),
+        ..session.clone()
+    };
+    mark(&stale, at - 30.0 * DAY, &json!({"pid": pid}));
+    let runtime = json!({"started_at": at, "pid": pid}).to_string();
+    write(&session.path.with_extension("runtime.json"), runtime);
+}
+
+#[test]
+fn a_kill_is_known_though_a_stale_marker_kept_qwen_from_writing_its_own() {
+    let env = machine();
+    let [killed, quit] = [(); 2].map(|()| {
+        let session = headless(&env, env.boot - 5.0 * HOUR);
+        opened_behind_stale_marker(&session, dead_pid(), session.started);
+        session
+    });
+    exited(&quit, env.boot - HOUR);
+    env.discover("").offers([&killed]);
+}
+
+#[test]
+fn a_resume_is_ready_though_a_stale_marker_keeps_qwen_from_writing_its_own() {
+    let env = machine();
+    let session = killed(&env, env.boot - 20.0);
+    let mut pfr = Process::start(&mut env.command("-y"));
+    wait_until("it is up", || !env.calls("qwen").is_empty());
+    opened_behind_stale_marker(&session, env.calls("qwen")[0].pid as u32, now());
+    assert!(pfr.wait().success());
+    env.report().state(&session, "ready");
+    assert_eq!(listed(&env, &session)["verdict"], "running");
 }
 
 #[test]
