@@ -21,6 +21,9 @@ mod watch;
 #[cfg(test)]
 #[path = "../tests/days/mod.rs"]
 mod days;
+#[cfg(test)]
+#[path = "../tests/fuzz/mod.rs"]
+mod fuzz;
 
 /// Property tests play the same cases on every run.
 #[cfg(test)]

@@ -144,3 +144,7 @@ fn confirm() -> Result<bool> {
 fn say(line: &str) {
     writeln!(io::stdout(), "{}", text::escaped(line)).ok();
 }
+
+#[cfg(test)]
+#[path = "../../tests/fuzz/settings.rs"]
+mod fuzz;

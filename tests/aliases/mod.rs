@@ -1,5 +1,10 @@
 //! Any alias made of an agent's flags, on any recorded run: nothing is granted and no restriction goes.
 
+#[path = "../fuzz/shells.rs"]
+mod fuzz;
+
+use std::sync::LazyLock;
+
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
@@ -91,11 +96,14 @@ fn words(flags: &[Used]) -> Vec<String> {
         .collect()
 }
 
-fn wanted(case: &Case, is_bypass: bool) -> Wanted {
-    let agent = agent::named(case.provider).unwrap();
+static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let environment = Environment::from_iter([("HOME", "/nowhere")]);
     let flags = cli::parse(&["pfr".into()], &environment).unwrap();
-    let settings = Settings::new(&flags, &environment, "/bin/pfr".as_ref()).unwrap();
+    Settings::new(&flags, &environment, "/bin/pfr".as_ref()).unwrap()
+});
+
+fn wanted(case: &Case, is_bypass: bool) -> Wanted {
+    let (agent, settings) = (agent::named(case.provider).unwrap(), &*SETTINGS);
     let launch =
         |seen: &Vec<Used>| -> Launch { Given::parse(agent.spec().flags, &words(seen)).launch() };
     let session = Session {
@@ -129,7 +137,7 @@ fn wanted(case: &Case, is_bypass: bool) -> Wanted {
         was_idle: false,
         moved: false,
     };
-    Wanted::new(&session, &settings, None)
+    Wanted::new(&session, settings, None)
 }
 
 proptest! {
