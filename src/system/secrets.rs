@@ -1,5 +1,8 @@
 //! Recognises keys and passwords, so that they are neither stored nor shown.
 
+use super::text;
+
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 const HIDDEN: &str = "…";
 const SECRET_NAMES: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "HEADERS"];
 /// How the keys of well-known services begin.
@@ -32,28 +35,47 @@ pub fn is_in(name: &str, value: &str) -> bool {
     is_named_so || (value.contains("://") && value.contains(['@', '?'])) || is_key(value)
 }
 
-/// `text` with keys, and the values given to names such as `API_KEY`, left out.
+/// A prompt or a command without its keys, its quoted JSON, and the values given to names such as `API_KEY`.
 pub fn masked(text: &str) -> String {
-    let ends_word = |c: char| c.is_whitespace() || "\"'`,;".contains(c);
-    let (mut shown, mut follows_name) = (String::new(), false);
-    for piece in text.split_inclusive(ends_word) {
-        let word = piece.trim_end_matches(ends_word);
-        let (name, value) = word.split_once('=').unwrap_or(("", word));
-        let is_secret = (follows_name || is_in(name, value))
-            && !value.is_empty()
-            && !value.starts_with(['$', '…']);
-        match is_secret {
-            true => shown.extend([
-                &word[..word.len() - value.len()],
-                HIDDEN,
-                &piece[word.len()..],
-            ]),
-            false => shown += piece,
-        }
-        let opens_quote = value.is_empty() && piece.ends_with(['"', '\'']) && is_in(name, "");
-        follows_name = opens_quote || word == "--api-key" || (follows_name && word.is_empty());
+    let (mut shown, mut previous) = (String::new(), "");
+    for word in text::shell_pieces(text, |c| c.is_whitespace() || c == ';') {
+        let is_blank = word.trim().is_empty();
+        let follows_flag = previous == "--api-key" && !is_blank && is_literal(word);
+        let hidden = follows_flag.then_some(0).or_else(|| secret_in(word));
+        let before = &word[..hidden.unwrap_or(word.len())];
+        shown.extend(before.split_inclusive(is_separator).flat_map(without_key));
+        shown.extend(hidden.filter(|_| !shown.ends_with(HIDDEN)).map(|_| HIDDEN));
+        previous = if is_blank { previous } else { word };
     }
     shown
+}
+
+/// Where the part of a word begins that is to be hidden, with all that follows.
+fn secret_in(word: &str) -> Option<usize> {
+    let assigned = word.match_indices('=').find_map(|(at, _)| {
+        let name = word[..at].trim_end().rsplit(char::is_whitespace).next()?;
+        let value = word[at + 1..].trim_matches(QUOTES);
+        (is_literal(value) && is_in(name, value)).then_some(at + 1)
+    });
+    let passed = word.find("--api-key ").map(|at| at + "--api-key ".len());
+    let json =
+        ["{\"", "{\\\""].map(|start| word.find(start).filter(|&at| word[..at].contains(QUOTES)));
+    [assigned, passed].into_iter().chain(json).flatten().min()
+}
+
+/// It is more than a variable or a substitution that gives the secret.
+fn is_literal(value: &str) -> bool {
+    value.trim_start_matches(QUOTES).starts_with(|c| c != '$')
+}
+
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || QUOTES.contains(&c) || ",;".contains(c)
+}
+
+fn without_key(piece: &str) -> [&str; 2] {
+    let word = piece.trim_end_matches(is_separator);
+    let shown = if is_in("", word) { HIDDEN } else { word };
+    [shown, &piece[word.len()..]]
 }
 
 fn is_key(word: &str) -> bool {
@@ -71,9 +93,21 @@ mod tests {
         for (text, shown) in [
             ("use sk-ant-api03-abcdefghijklmnop now", "use … now"),
             (
-                "A_KEY=abc B_TOKEN='de' C=f claude",
-                "A_KEY=… B_TOKEN='…' C=f claude",
+                "A_KEY=a,b B_TOKEN='d e' C=f claude",
+                "A_KEY=… B_TOKEN=… C=f claude",
             ),
+            ("it's A_KEY=abc that fails", "it's A_KEY=… that fails"),
+            (
+                "don't use sk-ant-api03-abcdefghijklmnop, it's old",
+                "don't use …, it's old",
+            ),
+            (
+                r#"x -c 'a.token="b c"' --settings '{"d":"e"}' -v"#,
+                "x -c 'a.token=… --settings '… -v",
+            ),
+            ("see https://me:pw@host/?key=a1", "see …"),
+            ("sh -c 'x --api-key k'", "sh -c 'x --api-key …"),
+            (r#"why is {"a":1} invalid?"#, r#"why is {"a":1} invalid?"#),
             (
                 "URL=https://me:pw@host/v1 x --api-key k",
                 "URL=… x --api-key …",

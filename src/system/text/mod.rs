@@ -1,7 +1,10 @@
 //! Makes foreign text safe to show.
 
+mod shell;
+
 use std::path::Path;
 
+pub use self::shell::{loose_words, shell_command, shell_line_word, shell_pieces, shell_word};
 use crate::model::Span;
 
 /// Whether a character could move the cursor, start an escape sequence or reorder a line.
@@ -54,37 +57,6 @@ pub fn duration(span: Span) -> String {
         seconds @ ..172_800.0 => format!("{:.0} h", seconds / 3600.0),
         seconds => format!("{:.0} days", seconds / 86400.0),
     }
-}
-
-/// One word for bash, zsh and fish alike.
-pub fn shell_word(word: &str) -> String {
-    let word = word.replace('\0', "");
-    shlex::try_quote(&word).unwrap_or_default().into_owned()
-}
-
-pub fn shell_command(words: &[String]) -> String {
-    Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ")
-}
-
-/// As `shell_word`, and safe to show on one line: `printf` gives back what cannot be shown.
-pub fn shell_line_word(word: &str) -> String {
-    if !word.contains(is_unprintable) {
-        return shell_word(word);
-    }
-    let spell = |byte: u8| match byte.is_ascii_alphanumeric() || b"/._ ".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("\\{byte:03o}"),
-    };
-    // A substitution drops final newlines, and after a directory `/.` changes nothing.
-    let end = if word.ends_with('\n') && word.starts_with('/') {
-        "/."
-    } else {
-        ""
-    };
-    format!(
-        "\"$(printf '{}{end}')\"",
-        word.bytes().map(spell).collect::<String>()
-    )
 }
 
 #[cfg(test)]
