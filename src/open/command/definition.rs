@@ -4,6 +4,7 @@ use super::words::{self, Word};
 use crate::agent::Spec;
 use crate::agent::flags::{Given, GivenFlag};
 use crate::open::shell::Answers;
+use crate::system::text::loose_words;
 
 /// These start the next word, and pass over any alias of it.
 const PASS_THROUGH: [&str; 5] = ["env", "command", "exec", "builtin", "noglob"];
@@ -45,104 +46,78 @@ pub struct Intricate {
 
 /// What `name` runs, the innermost first. Nothing if it is not defined, or is a short name for something else.
 pub fn of(answers: &Answers, name: &str, spec: &Spec) -> Vec<Definition> {
-    let function = || read(body(answers.function(name)?), true, name, spec);
+    let read = |text: String, is_function| match expand(&text, is_function, spec) {
+        Some(expansion) => Some(Definition::Expanded(expansion)),
+        None => (name == spec.program || mentions(&text, spec))
+            .then(|| Definition::Intricate(intricate(text, is_function, spec))),
+    };
+    let function = || read(body(answers.function(name)?), true);
     let Some(text) = answers.alias(name) else {
         return Vec::from_iter(function());
     };
-    let alias = read(
-        follow_aliases(answers, text, [name, spec.program]),
-        false,
-        name,
-        spec,
-    );
-    let calls_it = name == spec.program
+    let alias = read(follow_aliases(answers, text, [name, spec.program]), false);
+    let calls_function = name == spec.program
         && matches!(&alias, Some(Definition::Expanded(alias)) if alias.calls_own_name);
-    calls_it
-        .then(function)
-        .flatten()
-        .into_iter()
-        .chain(alias)
-        .collect()
+    let function = calls_function.then(function).flatten();
+    function.into_iter().chain(alias).collect()
 }
 
-fn read(text: String, is_function: bool, name: &str, spec: &Spec) -> Option<Definition> {
-    if let Some(expansion) = expand(&text, is_function, spec) {
-        return Some(Definition::Expanded(expansion));
-    }
-    let runs_it = |statement: &str| {
-        let is_command = |word: &String| {
-            !word.contains('=')
-                && !PASS_THROUGH.contains(&word.as_str())
-                && !["then", "else"].contains(&word.as_str())
-        };
-        loose_words(statement)
-            .into_iter()
-            .find(is_command)
-            .is_some_and(|word| is_program(&word, spec))
-    };
-    let mentions = |text: &str| {
-        text.split(SEPARATORS).any(runs_it)
-            || loose_words(text)
-                .iter()
-                .any(|word| is_wrapped_program(word, spec))
-    };
+fn intricate(text: String, is_function: bool, spec: &Spec) -> Intricate {
+    let (mentions, statements) = (|text| mentions(text, spec), || text.split(SEPARATORS));
     let passes_arguments = match is_function {
         true => text.is_empty() || ARGUMENTS.iter().any(|all| text.contains(all)),
         // An alias's arguments go to its last command.
-        false => !mentions(&text) || text.rsplit(SEPARATORS).next().is_some_and(mentions),
+        false => !mentions(&text) || statements().next_back().is_some_and(mentions),
     };
-    let moves = loose_words(&text)
-        .iter()
-        .any(|word| ["cd", "pushd", "z"].contains(&word.as_str()));
-    let flags = text.split(SEPARATORS).flat_map(|statement| {
-        // Before the program's name, a short flag is some other program's.
-        let exact =
-            shlex::split(statement).filter(|words| words.iter().any(|word| is_program(word, spec)));
-        let mut words = exact.unwrap_or_else(|| loose_words(statement));
-        words.retain(|word| !ARGUMENTS.contains(&word.as_str()));
-        let start = words
-            .iter()
-            .position(|word| is_program(word, spec) || word.starts_with("--"));
-        Given::parse(
-            spec.flags,
-            &Vec::from_iter(
-                words
-                    .into_iter()
-                    .skip(start.unwrap_or(usize::MAX))
-                    .filter(|word| word != "--"),
-            ),
-        )
-        .flags
-    });
-    let may_wrap = !mentions(&text)
-        || text
-            .split(SEPARATORS)
-            .any(|statement| mentions(statement) && !runs_it(statement));
-    (name == spec.program || mentions(&text)).then(|| {
-        Definition::Intricate(Intricate {
-            flags: flags.collect(),
-            may_wrap,
-            is_callable: passes_arguments && !moves,
-            text: text.clone(),
-        })
-    })
+    let moves = loose_words(&text).any(|word| ["cd", "pushd", "z"].contains(&word));
+    let wraps = |statement| mentions(statement) && !runs(statement, spec);
+    Intricate {
+        flags: statements().flat_map(|it| flags_in(it, spec)).collect(),
+        may_wrap: !mentions(&text) || statements().any(wraps),
+        is_callable: passes_arguments && !moves,
+        text,
+    }
 }
 
+/// Whether the agent is the statement's own command.
+fn runs(statement: &str, spec: &Spec) -> bool {
+    let is_prefix = |word: &str| {
+        word.contains('=') || PASS_THROUGH.contains(&word) || ["then", "else"].contains(&word)
+    };
+    let command = loose_words(statement).find(|word| !is_prefix(word));
+    command.is_some_and(|word| is_program(word, spec))
+}
+
+fn mentions(text: &str, spec: &Spec) -> bool {
+    text.split(SEPARATORS).any(|it| runs(it, spec))
+        || loose_words(text).any(|word| is_wrapped_program(word, spec))
+}
+
+fn flags_in(statement: &str, spec: &Spec) -> Vec<GivenFlag> {
+    let exact = shlex::split(statement).filter(|all| all.iter().any(|it| is_program(it, spec)));
+    // `flags=--verbose` keeps a flag for later.
+    let loose = || Vec::from_iter(loose_words(&statement.replace("=-", " -")).map(String::from));
+    let words = exact.unwrap_or_else(loose).into_iter();
+    // Before the program's name, a short flag is some other program's.
+    let own = words.skip_while(|word| !is_program(word, spec) && !word.starts_with("--"));
+    let own = own.filter(|word| word != "--" && !ARGUMENTS.contains(&word.as_str()));
+    Given::parse(spec.flags, &Vec::from_iter(own)).flags
+}
+
+/// Replaces the first word by the alias of that name, and so on, unless it is one of `ends`.
 fn follow_aliases(answers: &Answers, mut text: String, ends: [&str; 2]) -> String {
     for _ in 0..DEPTH {
         let (first, rest) = text.split_once(' ').unwrap_or((&text, ""));
-        match answers
-            .alias(first)
-            .filter(|inner| !ends.contains(&first) && inner.split(' ').next() != Some(first))
-        {
-            Some(inner) => text = format!("{inner} {rest}"),
-            None => break,
+        let is_other = |inner: &String| inner.split(' ').next() != Some(first);
+        match answers.alias(first).filter(is_other) {
+            Some(inner) if !ends.contains(&first) => text = format!("{inner} {rest}"),
+            _ => break,
         }
     }
     text
 }
 
-/// Of a function as bash, zsh or fish prints it.
+/// The statements of a function as bash, zsh or fish prints it.
 fn body(listing: &str) -> String {
     let lines = listing
         .lines()
@@ -152,45 +127,37 @@ fn body(listing: &str) -> String {
     lines[..lines.len().saturating_sub(1)].join("\n")
 }
 
+/// `None` unless it is one simple command that starts the agent with nothing but flags.
 fn expand(text: &str, is_function: bool, spec: &Spec) -> Option<Expansion> {
     let mut words = words::split(text)?;
     let forwarded = words
         .extract_if(.., |word| ARGUMENTS.contains(&word.value.as_str()))
         .count();
-    let is_positional = |word: &Word| {
-        word.raw.split('$').skip(1).any(|rest| {
-            rest.trim_start_matches('{')
-                .starts_with(|c: char| c.is_ascii_digit() || c == '@')
-                || rest.starts_with("argv")
-        })
+    let is_positional = |after_dollar: &str| {
+        let name = after_dollar.trim_start_matches('{');
+        name.starts_with(|c: char| c.is_ascii_digit() || c == '@') || name.starts_with("argv")
     };
-    if words.iter().any(is_positional) {
+    if words
+        .iter()
+        .any(|word| word.raw.split('$').skip(1).any(is_positional))
+    {
         return None;
     }
+    let values = Vec::from_iter(words.iter().map(|word| word.value.clone()));
     // `env -u NAME` is a wrapper like any other.
-    let is_prefix = |at: &usize| {
-        let is_followed_by_flag = words
-            .get(at + 1)
-            .is_some_and(|next| next.value.starts_with('-'));
-        words[*at].assignment().is_some()
-            || (PASS_THROUGH.contains(&words[*at].raw.as_str()) && !is_followed_by_flag)
+    let is_prefix = |&at: &usize| {
+        let has_flag = values.get(at + 1).is_some_and(|next| next.starts_with('-'));
+        words[at].assignment().is_some() || (PASS_THROUGH.contains(&&*words[at].raw) && !has_flag)
     };
     let start = (0..words.len()).take_while(is_prefix).count();
+    let is_agent = |&at: &usize| match at == start {
+        true => is_program(&values[at], spec),
+        false => is_wrapped_program(&values[at], spec),
+    };
     let (at, given) = (start..words.len())
-        .filter(|&at| {
-            if at == start {
-                is_program(&words[at].value, spec)
-            } else {
-                is_wrapped_program(&words[at].value, spec)
-            }
-        })
-        .find_map(|at| {
-            let given = Given::parse(
-                spec.flags,
-                &Vec::from_iter(words[at + 1..].iter().map(|word| word.value.clone())),
-            );
-            given.words.is_empty().then_some((at, given))
-        })?;
+        .filter(is_agent)
+        .map(|at| (at, Given::parse(spec.flags, &values[at + 1..])))
+        .find(|(_, given)| given.words.is_empty())?;
     let raw = |words: &[Word]| Vec::from_iter(words.iter().map(|word| word.raw.clone()));
     let (mut assignments, passing): (Vec<_>, Vec<_>) = words[..start]
         .iter()
@@ -198,12 +165,15 @@ fn expand(text: &str, is_function: bool, spec: &Spec) -> Option<Expansion> {
         .partition(|word| word.assignment().is_some());
     let mut wrapper = words[start..at].to_vec();
     if wrapper.first().is_some_and(|first| first.value == "env") {
-        let is_envs = |pair: &[Word]| {
+        let belongs_to_env = |pair: &[Word]| {
             pair[1].value.starts_with('-')
                 || pair[0].value == "-u"
                 || pair[1].assignment().is_some()
         };
-        let end = 1 + wrapper.windows(2).take_while(|pair| is_envs(pair)).count();
+        let end = 1 + wrapper
+            .windows(2)
+            .take_while(|pair| belongs_to_env(pair))
+            .count();
         assignments.extend(wrapper.extract_if(..end, |word| word.assignment().is_some()));
     }
     let with_text = |flag: GivenFlag| (flag.clone(), raw(&words[at + 1..][flag.span]).join(" "));
@@ -234,14 +204,4 @@ fn is_wrapped_program(word: &str, spec: &Spec) -> bool {
         .filter(|folder| folder.ends_with('/') && !word.contains('@'));
     is_program(word, spec)
         && folder.is_none_or(|folder| folder.ends_with("bin/") || folder.ends_with("/local/"))
-}
-
-/// With no regard to quoting, and with `flags=--verbose` as two.
-fn loose_words(text: &str) -> Vec<String> {
-    let text = text.replace("=-", " -");
-    let words = text.split(|c: char| c.is_whitespace() || "\"'\\();&|".contains(c));
-    words
-        .filter(|word| !word.is_empty())
-        .map(String::from)
-        .collect()
 }

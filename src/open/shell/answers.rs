@@ -23,13 +23,8 @@ impl Answers {
     pub fn alias(&self, name: &str) -> Option<String> {
         // As `alias name='text'` or `name=text`. fish lists functions as aliases, in another form.
         let text = |listing: &str| {
-            Some(
-                shlex::split(listing)?
-                    .pop()?
-                    .strip_prefix(name)?
-                    .strip_prefix('=')?
-                    .to_owned(),
-            )
+            let word = shlex::split(listing)?.pop()?;
+            Some(word.strip_prefix(name)?.strip_prefix('=')?.to_owned())
         };
         match self.get("alias", name) {
             Some(listing) => text(listing).or(Some(listing.into())),
@@ -62,14 +57,9 @@ impl Answers {
         let lines = self.0.values().flat_map(|text| text.lines());
         let words = lines.filter(|line| line.contains(variable)).flat_map(split);
         let words = words.flat_map(|word| [split(&word), vec![word]].concat());
-        let value = |word: String| {
-            Some(
-                word.split_once(&format!("{variable}="))?
-                    .1
-                    .trim_end_matches(';')
-                    .to_owned(),
-            )
-        };
+        let assignment = format!("{variable}=");
+        let value =
+            |word: String| Some(word.split_once(&assignment)?.1.trim_end_matches(';').into());
         words.filter_map(value).collect()
     }
 
