@@ -3,8 +3,10 @@
 use super::{DRIVERS, Driver, MACOS, ghostty};
 use crate::model::Place;
 use crate::system::environment::Environment;
-use crate::system::machine::Machine;
-use crate::system::process::Process;
+use crate::system::process::{Process, Status};
+
+/// No terminal is further than this from what runs in it.
+const ANCESTORS: usize = 16;
 
 /// The driver to use when none is named, and why. With none, the commands are printed.
 pub fn detect(environment: &Environment) -> (Option<&'static Driver>, String) {
@@ -36,20 +38,20 @@ pub fn place_of(environment: &Environment, pid: u32) -> Place {
 
 /// A terminal passes its variables on to those started inside it, so the nearest ancestor decides.
 fn nearest(drivers: Vec<&'static Driver>, pid: u32) -> Option<&'static Driver> {
-    let by_ancestor = || {
-        Machine::of_now().lineage(pid).find_map(|ancestor| {
-            let argv = Process::of(ancestor.id.pid)?.argv;
-            let program = argv[0].split(": ").next()?.rsplit('/').next()?;
-            drivers
-                .iter()
-                .copied()
-                .find(|it| !it.process.is_empty() && program.starts_with(it.process))
-        })
+    let driver_of = |ancestor: Status| {
+        let argv = Process::of(ancestor.id.pid)?.argv;
+        let program = argv[0].split(": ").next()?.rsplit('/').next()?;
+        let is_it = |it: &&Driver| !it.process.is_empty() && program.starts_with(it.process);
+        drivers.iter().copied().find(is_it)
     };
-    (drivers.len() > 1)
-        .then(by_ancestor)
-        .flatten()
-        .or(drivers.first().copied())
+    let by_ancestor = || {
+        let lineage = std::iter::successors(Status::of(pid), |child| Status::of(child.parent));
+        lineage.take(ANCESTORS).find_map(driver_of)
+    };
+    match drivers[..] {
+        [first, _, ..] => by_ancestor().or(Some(first)),
+        _ => drivers.first().copied(),
+    }
 }
 
 /// Why no graphical terminal is to be opened.
