@@ -1,5 +1,6 @@
 //! The sets that `pfr save` records, each in `sets/NAME.json`.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -34,6 +35,7 @@ pub struct Readable(#[serde(deserialize_with = "unless_damaged")] Option<Member>
 pub struct Member {
     #[serde(flatten)]
     pub key: Key,
+    #[serde(default, deserialize_with = "unless_damaged")]
     pub title: String,
     pub directory: String,
     pub transcript: String,
@@ -83,7 +85,8 @@ impl Set {
             |other: &&Member| member.terminal.is_none() || server(other) == server(member);
         let beside = self.members().filter(is_beside);
         let alive = beside.filter_map(|other| Some(machine.is_alive(other.terminal?)));
-        self.boot.id != machine.boot.id || alive.max() == Some(false)
+        let have_all_died = alive.max() == Some(false);
+        self.boot.id != machine.boot.id || have_all_died
     }
 
     /// Replaces any set of that name, unless that may be whole and could not be read.
@@ -96,10 +99,8 @@ impl Set {
             Err(Unusable::Damaged(_)) => files::set_aside(&path)?,
             Ok(_) => {}
         }
-        files::save(
-            &path,
-            (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
-        )
+        let json = serde_json::to_string_pretty(self)? + "\n";
+        files::save(&path, json.as_bytes())
     }
 }
 
@@ -116,20 +117,9 @@ pub fn load(state_dir: &Path, name: &str) -> Result<Option<Set>> {
 }
 
 pub fn names(state_dir: &Path) -> Vec<String> {
-    let entries = fs::read_dir(state_dir.join("sets"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let name = |entry: fs::DirEntry| {
-        Some(
-            entry
-                .file_name()
-                .to_str()?
-                .strip_suffix(".json")?
-                .to_owned(),
-        )
-    };
-    let mut names: Vec<_> = entries.filter_map(name).collect();
+    let entries = fs::read_dir(state_dir.join("sets")).into_iter().flatten();
+    let name = |file: OsString| Some(file.to_str()?.strip_suffix(".json")?.to_owned());
+    let mut names = Vec::from_iter(entries.filter_map(|entry| name(entry.ok()?.file_name())));
     names.sort();
     names
 }

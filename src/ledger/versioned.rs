@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::system::files;
+use crate::system::{files, text};
 
 const SIZE_LIMIT: u64 = 16 << 20;
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
@@ -39,19 +39,14 @@ pub fn read<T: DeserializeOwned>(path: &Path, newest_known: u64) -> Result<Optio
             };
         }
     };
-    let bytes = files::without_bom(&bytes);
-    let damaged = |error: serde_json::Error| match bytes {
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
-            Unusable::Damaged("saved as UTF-16, not UTF-8".into())
-        }
-        _ => Unusable::Damaged(error.to_string()),
-    };
-    let Versioned { version } = serde_json::from_slice(bytes).map_err(damaged)?;
+    let damaged = |error: anyhow::Error| Unusable::Damaged(error.to_string());
+    let json = text::from_utf8(&bytes).map_err(damaged)?;
+    let Versioned { version } = text::from_json(json).map_err(damaged)?;
     if version > newest_known {
         let why = format!("is from a newer version of pfr (format {version})");
         return Err(Unusable::OutOfReach(why));
     }
-    serde_json::from_slice(bytes).map_err(damaged)
+    text::from_json(json).map_err(damaged)
 }
 
 /// Held from reading a file until it is written again.

@@ -22,7 +22,7 @@ const SIZE_LIMIT: u64 = 16 << 20;
 const BOOT_SLACK: Span = Span::seconds(5);
 const FUTURE_SLACK: Span = Span::minutes(5);
 
-/// What is not read back is derived afresh.
+/// The fields that are not read back are there for people and scripts.
 #[derive(Serialize, Deserialize)]
 pub struct File {
     schema_version: u64,
@@ -152,7 +152,8 @@ impl From<&[Offer]> for Listing {
 
 impl Entry {
     fn new(offer: &Offer, losses: &[NumberedLoss]) -> Self {
-        let details = offer.details.clone();
+        let (details, selector) = (offer.details.clone(), offer.account.selector.as_deref());
+        let loss = losses.iter().find(|it| Some(it.loss) == offer.loss);
         let lossy = |path: &Path| path.to_string_lossy().into_owned();
         Self {
             provider: offer.provider.into(),
@@ -171,18 +172,10 @@ impl Entry {
             is_ntm: details.origin == Origin::Swarm,
             evidence: reason::evidence(offer),
             account: lossy(&offer.account.folder).into(),
-            account_selector: offer
-                .account
-                .selector
-                .as_deref()
-                .map(lossy)
-                .unwrap_or_default(),
+            account_selector: selector.map(lossy).unwrap_or_default(),
             permission_mode: Some(details.permission_mode),
             bypass: Some(details.bypass),
-            loss: losses
-                .iter()
-                .find(|it| Some(it.loss) == offer.loss)
-                .map(|it| it.id),
+            loss: loss.map(|it| it.id),
             resume_cmd: Some(offer.command.clone()),
             shown: Shown {
                 branch: details.branch,
@@ -194,23 +187,34 @@ impl Entry {
             },
         }
     }
+
+    fn validate(&self) -> Result<()> {
+        let agent = agent::named(&self.provider)
+            .with_context(|| format!("provider {:?} is not one that pfr knows", self.provider))?;
+        // A damaged transcript can have lost most of its id, and must not cost the whole plan.
+        ensure!(
+            agent.is_whole_id(&self.session_id) || !self.problems.is_empty(),
+            "session_id is not an id of {}",
+            self.provider
+        );
+        ensure!(
+            self.cwd.is_empty() || is_directory_name(&self.cwd),
+            "cwd is not an absolute path"
+        );
+        for (name, value) in [("model", &self.model), ("effort", &self.effort)] {
+            ensure!(
+                value.is_empty() || is_setting(value),
+                "{name} {value:?} is not a valid name"
+            );
+        }
+        Ok(())
+    }
 }
 
 impl From<&Plan> for File {
-    fn from(
-        Plan {
-            summary,
-            sessions,
-            maybe,
-            ..
-        }: &Plan,
-    ) -> Self {
-        let Summary {
-            boot,
-            timing,
-            confidence,
-            ..
-        } = summary;
+    fn from(plan: &Plan) -> Self {
+        let (summary, sessions) = (&plan.summary, &plan.sessions);
+        let (boot, timing, confidence) = (&summary.boot, &summary.timing, &summary.confidence);
         let losses = losses(sessions.iter());
         Self {
             schema_version: SCHEMA_VERSION,
@@ -233,7 +237,7 @@ impl From<&Plan> for File {
             confidence: confidence.level,
             confidence_reasons: confidence.reasons.clone(),
             sessions: entries(sessions, &losses),
-            maybe: entries(maybe, &losses),
+            maybe: entries(&plan.maybe, &losses),
             losses,
         }
     }
@@ -246,17 +250,8 @@ impl File {
             schema_version: u64,
         }
         let bytes = files::read(path, SIZE_LIMIT)?;
-        ensure!(
-            bytes.iter().any(|&byte| byte > b' '),
-            "it is empty or zeroed"
-        );
-        ensure!(
-            !matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]),
-            "it is saved as UTF-16, not UTF-8"
-        );
-        let bytes = files::without_bom(&bytes);
-        let Versioned { schema_version } =
-            serde_json::from_slice(bytes).context("it is not a valid plan")?;
+        let json = text::from_utf8(&bytes)?;
+        let Versioned { schema_version } = text::from_json(json)?;
         ensure!(
             schema_version <= SCHEMA_VERSION,
             "its schema_version {schema_version} is from a newer version of pfr"
@@ -265,8 +260,7 @@ impl File {
             schema_version == SCHEMA_VERSION,
             "its schema_version is not {SCHEMA_VERSION}"
         );
-        let file: Self =
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes))?;
+        let file: Self = text::from_json(json)?;
         ensure!(
             Moment::parse(&file.created_at).is_some(),
             "created_at is not an RFC 3339 time with a zone"
@@ -334,29 +328,5 @@ impl File {
             filtered_out: 0,
             is_partial: false,
         }
-    }
-}
-
-impl Entry {
-    fn validate(&self) -> Result<()> {
-        let agent = agent::named(&self.provider)
-            .with_context(|| format!("provider {:?} is not one that pfr knows", self.provider))?;
-        // A damaged transcript can have lost most of its id, and must not cost the whole plan.
-        ensure!(
-            agent.is_whole_id(&self.session_id) || !self.problems.is_empty(),
-            "session_id is not an id of {}",
-            self.provider
-        );
-        ensure!(
-            self.cwd.is_empty() || is_directory_name(&self.cwd),
-            "cwd is not an absolute path"
-        );
-        for (name, value) in [("model", &self.model), ("effort", &self.effort)] {
-            ensure!(
-                value.is_empty() || is_setting(value),
-                "{name} {value:?} is not a valid name"
-            );
-        }
-        Ok(())
     }
 }

@@ -6,14 +6,13 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::hooks::{self, Before};
 use super::{Change, Site};
 use crate::model::Check;
-use crate::system::files;
-use crate::system::text;
+use crate::system::{files, text};
 
 const SIZE_LIMIT: u64 = 16 << 20;
 const RECORD_VERSION: u32 = 1;
@@ -67,11 +66,7 @@ impl Settings {
         }
         let target = fs::canonicalize(path).context("its path or link leads nowhere")?;
         let bytes = files::read(&target, SIZE_LIMIT).context("it cannot be read")?;
-        let text = str::from_utf8(files::without_bom(&bytes)).context("it is not UTF-8 text")?;
-        ensure!(
-            !text.contains('\0'),
-            "it holds NUL bytes, as a UTF-16 file does, or one that a crash zeroed"
-        );
+        let text = text::from_utf8(&bytes)?;
         Ok(Self {
             mode: Some(fs::metadata(&target)?.permissions().mode() & 0o7777),
             target,
@@ -100,10 +95,8 @@ pub fn all_files(site: &Site) -> Vec<PathBuf> {
 }
 
 pub fn addition<'a>(site: &'a Site, file: &'a super::HookFile) -> Result<Option<Change<'a>>> {
-    let (path, command) = (
-        &file.path,
-        hooks::command(&site.command_line(&file.arguments)?),
-    );
+    let path = &file.path;
+    let command = hooks::command(&site.command_line(&file.arguments)?);
     let text = Settings::read(path)?.text;
     if hooks::add(&text, &command, &mut Before::default())? == text {
         return Ok(None);
@@ -177,17 +170,10 @@ pub fn check(site: &Site, path: &Path) -> Check {
     if commands.len() < hooks::EVENTS.len() {
         return warn(format!("only partly in {shown}"), "pfr setup");
     }
-    let mut programs = commands
-        .iter()
-        .filter_map(|it| shlex::Shlex::new(it).next());
-    match programs.find(|program| site.environment.find(program).is_none()) {
-        Some(program) => {
-            let program = site.shown(program.as_ref());
-            warn(
-                format!("{shown} runs {program}, which is gone"),
-                "pfr setup",
-            )
-        }
+    let mut programs = commands.iter().flat_map(|it| shlex::Shlex::new(it).next());
+    let gone = programs.find(|program| site.environment.find(program).is_none());
+    match gone.map(|program| site.shown(program.as_ref())) {
+        Some(gone) => warn(format!("{shown} runs {gone}, which is gone"), "pfr setup"),
         None => Check::ok("hook", format!("in {shown}")),
     }
 }

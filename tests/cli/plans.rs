@@ -200,6 +200,38 @@ fn a_plan_saved_by_an_editor_with_a_bom_and_crlf_loads() {
 }
 
 #[test]
+fn a_plan_that_an_editor_has_spoilt_is_refused_with_the_cause_and_kept() {
+    let env = TestEnv::new();
+    env.lost::<1>();
+    env.discover("");
+    let text = format!("{:#}", env.plan().0);
+    let utf_16 =
+        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+    let cases: [(Vec<u8>, _); 6] = [
+        (
+            utf_16(&format!("\u{feff}{text}"), u16::to_le_bytes),
+            "saved again as UTF-8",
+        ),
+        (utf_16(&text, u16::to_be_bytes), "it is UTF-16"),
+        (b"{\n\"title\": \"caf\xe9\"}".into(), "line 2 is not UTF-8"),
+        (format!("// mine\n{text}").into(), "not valid JSON"),
+        (
+            b"{\"schema_version\": \"1\"}".into(),
+            "schema_version: invalid type",
+        ),
+        (b"\r\n".into(), "it is empty"),
+    ];
+    for (bytes, cause) in cases {
+        env.write("edited.json", &bytes);
+        env.pfr("--plan edited.json -n")
+            .exits(1)
+            .says(cause)
+            .says("pfr --dry-run");
+        assert_eq!(fs::read(env.home.join("edited.json")).unwrap(), bytes);
+    }
+}
+
+#[test]
 fn a_missing_plan_says_how_to_make_one() {
     let env = TestEnv::new();
     env.pfr("--last-plan -y")

@@ -114,6 +114,7 @@ fn damage_costs_only_what_it_touches_and_a_newer_format_is_left_alone() {
     records.sort_by_key(|it| sessions.iter().position(|session| it["id"] == session.id));
     (records[0]["place"], records[1]["id"]) = (json!(7), json!([]));
     (set["groups"], set["of_a_later_version"]) = (json!("torn"), json!(true));
+    set["sessions"][0]["title"] = json!(null);
     write(&path, format!("\u{feff}{set:#}\n\n").replace('\n', "\r\n"));
     fs::remove_file(&sessions[2].path).unwrap();
     env.pfr("restore --saved")
@@ -123,6 +124,10 @@ fn damage_costs_only_what_it_touches_and_a_newer_format_is_left_alone() {
         .state(&sessions[0], "ready")
         .state(&sessions[2], "skipped");
 
+    write(&path, "{\"version\": 1, \"saved_at\": \"noon\"}");
+    env.pfr("restore --saved")
+        .exits(1)
+        .says("saved_at: invalid type");
     write(&path, "{\"version\": 1, \"sess");
     env.pfr("-n").success().says("pfr forget --saved default");
     env.pfr("save").success();

@@ -1,9 +1,11 @@
-//! Makes foreign text safe to show.
+//! Foreign text: decoding it, and making it safe for a screen or a shell.
 
+mod edited;
 mod shell;
 
 use std::path::Path;
 
+pub use self::edited::{from_json, from_utf8};
 pub use self::shell::{loose_words, shell_command, shell_line_word, shell_pieces, shell_word};
 use crate::model::Span;
 
