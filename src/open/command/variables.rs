@@ -1,6 +1,7 @@
 //! The variables that a tab must set or remove for a session: its account, and those it was seen with.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::wanted::Wanted;
 use crate::agent::variables::{self, ACTIVATED};
@@ -17,15 +18,10 @@ impl Changes {
         let (agent, account) = (wanted.agent(), &wanted.account);
         let mut changes = BTreeMap::new();
         if let Some(seen) = &wanted.launch.variables {
-            changes.extend(
-                variables::watched(agent.spec())
-                    .filter(|name| !seen.contains_key(*name))
-                    .map(|name| (name.to_owned(), String::new())),
-            );
-            changes.extend(
-                seen.iter()
-                    .filter_map(|(name, value)| Some((name.clone(), value.clone()?))),
-            );
+            let absent = variables::watched(agent.spec()).filter(|name| !seen.contains_key(*name));
+            changes.extend(absent.map(|name| (name.to_owned(), String::new())));
+            let stored = seen.clone().into_iter();
+            changes.extend(stored.filter_map(|(name, value)| Some((name, value?))));
             changes.retain(|name, value| {
                 secrets::is_name(name) && environment.get(name).unwrap_or_default() != value
             });
@@ -36,19 +32,13 @@ impl Changes {
         let points_away = environment.path(relocation).is_some_and(|value| {
             account.kind == Folder::Agents && value != agent.selector(&account.folder)
         });
-        let selector = account
-            .selector
-            .as_ref()
-            .map(|selector| selector.to_string_lossy().into());
         let to_default = || match agent.shares_relocation_variable() {
-            true => agent.selector(&account.folder).to_string_lossy().into(),
-            false => String::new(),
+            true => agent.selector(&account.folder),
+            false => PathBuf::new(),
         };
-        changes.extend(
-            selector
-                .or(points_away.then(to_default))
-                .map(|value| (relocation.into(), value)),
-        );
+        if let Some(value) = account.selector.clone().or(points_away.then(to_default)) {
+            changes.insert(relocation.into(), value.to_string_lossy().into());
+        }
         Self(changes)
     }
 
@@ -66,30 +56,23 @@ impl Changes {
 
     /// Words to put before a command.
     pub fn assignments(&self) -> Vec<String> {
-        let mut words: Vec<_> = self
-            .set()
-            .map(|(name, value)| format!("{name}={}", shell_line_word(value)))
-            .collect();
-        let activated = self
-            .set()
-            .filter(|(name, _)| ACTIVATED.contains(&name.as_str()));
-        let folders = Vec::from_iter(
-            activated
-                .rev()
-                .map(|(_, folder)| shell_line_word(&format!("{folder}/bin:"))),
-        );
-        words.extend((!folders.is_empty()).then(|| format!("PATH={}\"$PATH\"", folders.concat())));
+        let (mut words, mut folders) = (Vec::new(), String::new());
+        for (name, value) in self.set() {
+            words.push(format!("{name}={}", shell_line_word(value)));
+            if ACTIVATED.contains(&name.as_str()) {
+                folders.insert_str(0, &shell_line_word(&format!("{value}/bin:")));
+            }
+        }
+        words.extend((!folders.is_empty()).then(|| format!("PATH={folders}\"$PATH\"")));
         words
     }
 
     pub fn unset(&self) -> impl Iterator<Item = &str> {
-        self.0
-            .iter()
-            .filter(|(_, value)| value.is_empty())
-            .map(|(name, _)| name.as_str())
+        let empty = self.0.iter().filter(|(_, value)| value.is_empty());
+        empty.map(|(name, _)| name.as_str())
     }
 
-    fn set(&self) -> impl DoubleEndedIterator<Item = (&String, &String)> {
+    fn set(&self) -> impl Iterator<Item = (&String, &String)> {
         self.0.iter().filter(|(_, value)| !value.is_empty())
     }
 }

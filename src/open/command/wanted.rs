@@ -27,10 +27,12 @@ pub struct Wanted {
     /// pfr saw the lost run's command line, so a flag that is not in `launch` was not on it.
     pub was_seen: bool,
     pub bypass: bool,
+    /// Its permission mode, and its approval policy where that is a setting of its own.
     pub modes: [String; 2],
     pub has_model: bool,
     pub has_effort: bool,
     pub endpoint: String,
+    /// As `Agent::is_held`.
     pub is_held: bool,
     /// The arguments hold a prompt, which is sent at once.
     pub has_prompt: bool,
@@ -70,11 +72,8 @@ impl Wanted {
         flags.flags.extend(shown);
         launch.flags = flags.launch().flags;
 
-        let prompt = settings
-            .opening
-            .continue_prompt
-            .as_deref()
-            .filter(|_| session.details.interrupted);
+        let prompt = settings.opening.continue_prompt.as_deref();
+        let prompt = prompt.filter(|_| session.details.interrupted);
         let details = session.details.clone();
         let directory = PathBuf::from(&details.cwd);
         let is_gone = |flag: &Vec<String>| missing_file(agent, flag, &directory).is_some();
@@ -124,12 +123,8 @@ impl Wanted {
 
     /// A launcher may have made a file of settings for one run only.
     pub fn missing_file(&self) -> Option<(&str, &str)> {
-        self.launch.flags.iter().find_map(|flag| {
-            Some((
-                flag[0].as_str(),
-                missing_file(self.agent(), flag, &self.directory)?,
-            ))
-        })
+        let mut flags = self.launch.flags.iter();
+        flags.find_map(|it| Some((&*it[0], missing_file(self.agent(), it, &self.directory)?)))
     }
 
     /// `is_usual` tells that it comes from the agent's own name, which is how the user starts it.
@@ -173,21 +168,14 @@ impl Wanted {
 
     /// A flag from shell text, as the agent gets it. One that only the shell can expand is not stored.
     pub fn expanded(&self, flag: &GivenFlag) -> GivenFlag {
-        let values = Vec::from_iter(flag.values.iter().map(|value| {
-            expand_home(value, &self.home)
-                .to_string_lossy()
-                .into_owned()
-        }));
-        let is_literal = !values.iter().any(|value| value.contains(['$', '`']));
-        GivenFlag {
-            values,
-            replay: if is_literal {
-                flag.replay
-            } else {
-                Replay::Never
-            },
-            ..flag.clone()
+        let mut flag = flag.clone();
+        for value in &mut flag.values {
+            *value = expand_home(value, &self.home).to_string_lossy().into();
+            if value.contains(['$', '`']) {
+                flag.replay = Replay::Never;
+            }
         }
+        flag
     }
 
     /// As a shell would read it in the session's directory.

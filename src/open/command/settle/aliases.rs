@@ -1,7 +1,10 @@
 //! Takes from the user's aliases and functions what fits the lost run.
 
+use std::path::Path;
+
 use super::{Launcher, Settler, direct};
 use crate::agent::flags::Effect;
+use crate::agent::variables::watched;
 use crate::open::command::definition::{self, Definition, Expansion, Intricate};
 use crate::open::command::wanted::Fit;
 use crate::open::command::words::Word;
@@ -11,201 +14,148 @@ use crate::system::text::shell_line_word;
 impl Settler<'_> {
     pub(super) fn read(&mut self, answers: &Answers) {
         let spec = self.wanted.agent().spec();
-        let define = |name: &'static str| {
-            definition::of(answers, name, spec)
-                .into_iter()
-                .map(move |definition| (name, definition))
-        };
-        let mut called = None;
-        let mut expansions = Vec::new();
-        for (name, definition) in [spec.program]
-            .into_iter()
-            .chain(spec.alias)
-            .flat_map(define)
-        {
-            match definition {
-                Definition::Expanded(expansion) => expansions.push((name, expansion)),
-                Definition::Intricate(intricate) => {
-                    let calls_own_name = (name != spec.program && answers.defines(spec.program))
-                        .then(|| format!("may call your own {}", spec.program));
-                    let Some(objection) = self
-                        .objection(&intricate, name == spec.program)
-                        .or(calls_own_name)
-                    else {
-                        self.given.flags.extend(
-                            intricate
-                                .flags
-                                .iter()
-                                .map(|flag| self.wanted.expanded(flag)),
-                        );
-                        called = Some(name);
-                        continue;
-                    };
-                    self.pass_over(
-                        &format!("{name} is passed over: it {objection}"),
-                        intricate.may_wrap,
-                    );
-                    self.keep_restrictions(intricate);
+        let (program, mut called, mut expansions) = (spec.program, None, Vec::new());
+        for name in [program].into_iter().chain(spec.alias) {
+            for definition in definition::of(answers, name, spec) {
+                match definition {
+                    Definition::Expanded(expansion) => expansions.push((name, expansion)),
+                    Definition::Intricate(it) if self.may_call(name, &it, answers) => {
+                        called = Some(name)
+                    }
+                    Definition::Intricate(_) => {}
                 }
             }
         }
-        for (name, expansion) in expansions
-            .iter_mut()
-            .filter(|(_, it)| called.is_some() && !it.wrapper.is_empty())
-        {
-            let wrapper = std::mem::take(&mut expansion.wrapper).remove(0);
-            expansion.is_callable = false;
-            self.pass_over(
-                &format!(
-                    "{wrapper} is left out of {name}: it cannot call your own {}",
-                    spec.program
-                ),
-                true,
-            );
+        for (name, expansion) in expansions.iter_mut().filter(|_| called.is_some()) {
+            if let Some(wrapper) = std::mem::take(&mut expansion.wrapper).first() {
+                expansion.is_callable = false;
+                let why =
+                    format!("{wrapper} is left out of {name}: it cannot call your own {program}");
+                self.pass_over(&why, true);
+            }
         }
-        expansions
-            .iter()
-            .for_each(|(name, expansion)| self.filter(name, expansion));
+        for (name, expansion) in &expansions {
+            self.filter_flags(name, expansion);
+            self.filter_variables(name, expansion);
+        }
+        self.settled.launcher = self.launcher(answers, called, &expansions);
+    }
 
+    /// `called` is an intricate definition that is to be called as it is.
+    fn launcher(
+        &mut self,
+        answers: &Answers,
+        called: Option<&str>,
+        expansions: &[(&str, Expansion)],
+    ) -> Launcher {
+        let own_name = self.wanted.agent().spec().program;
+        let is_shadowed = answers.defines(own_name);
         // The short name's wrapper goes outside the other, unless they are the same.
-        let mut words: Vec<_> = expansions
-            .iter()
-            .rev()
-            .map(|(_, expansion)| &expansion.wrapper)
-            .collect();
-        words.dedup_by(|a, b| a.first() == b.first());
-        let mut words: Vec<_> = words.into_iter().flatten().cloned().collect();
-        let program = expansions
-            .iter()
-            .find_map(|(_, expansion)| expansion.program.clone());
-        let name = match &expansions[..] {
-            [(name, _)] if *name == spec.program || !answers.defines(spec.program) => Some(*name),
+        let mut wrappers = Vec::from_iter(expansions.iter().rev().map(|(_, it)| &it.wrapper[..]));
+        wrappers.dedup_by(|a, b| a.first() == b.first());
+        let mut words = wrappers.concat();
+        let program = expansions.iter().find_map(|(_, it)| it.program.clone());
+        let settled = &mut self.settled;
+        settled.is_wrapped = !words.is_empty() || program.is_some() || called.is_some();
+        settled.is_plain = !settled.is_wrapped && settled.assignments.is_empty();
+
+        let name_for_all = match expansions {
+            [(name, _)] if *name == own_name || !is_shadowed => Some(*name),
             [.., (name, expansion)] if expansion.calls_own_name => Some(*name),
             _ => None,
         };
-        let is_plain = words.is_empty() && program.is_none() && self.settled.assignments.is_empty();
-        self.settled.is_plain = is_plain && called.is_none();
-        self.settled.is_wrapped = !words.is_empty() || program.is_some() || called.is_some();
-        self.settled.launcher = match (
-            called,
-            name.filter(|_| self.is_whole && self.settled.changes.unset().next().is_none()),
-        ) {
+        let is_unchanged = self.is_whole && settled.changes.unset().next().is_none();
+        match (name_for_all.filter(|_| is_unchanged), called) {
             // By its name, which hides any key in it.
-            (_, Some(name)) => {
-                (self.settled.assignments, self.settled.flags) = (Vec::new(), Vec::new());
+            (Some(name), _) => {
+                (settled.assignments, settled.flags) = (Vec::new(), Vec::new());
                 Launcher::Call(name.into())
             }
             // Quoted, it is the function and not the alias in front of that.
-            (Some(name), None)
+            (_, Some(name))
                 if answers.function(name).is_some() && answers.alias(name).is_some() =>
             {
                 Launcher::Call(format!("'{name}'"))
             }
-            (Some(name), None) => Launcher::Call(name.into()),
-            _ if words.is_empty() && program.is_none() && answers.defines(spec.program) => {
-                Launcher::Words(direct(spec.program))
-            }
+            (_, Some(name)) => Launcher::Call(name.into()),
+            _ if is_shadowed && !settled.is_wrapped => Launcher::Words(direct(own_name)),
             _ => {
-                let quoted = if answers.defines(spec.program) {
-                    format!("'{}'", spec.program)
-                } else {
-                    spec.program.into()
-                };
-                words.push(program.unwrap_or(quoted));
+                let quote = if is_shadowed { "'" } else { "" };
+                words.push(program.unwrap_or(format!("{quote}{own_name}{quote}")));
                 Launcher::Words(words.join(" "))
             }
-        };
+        }
     }
 
-    fn filter(&mut self, name: &str, expansion: &Expansion) {
-        let (wanted, spec) = (self.wanted, self.wanted.agent().spec());
-        let is_usual = name == spec.program;
+    fn filter_flags(&mut self, name: &str, expansion: &Expansion) {
+        let (wanted, is_usual) = (self.wanted, name == self.wanted.agent().spec().program);
         self.is_whole &= expansion.is_callable;
         for (flag, text) in &expansion.flags {
             if self.settled.is_narrowed && matches!(flag.effect, Effect::Bypass | Effect::Mode(_)) {
                 continue;
             }
-            let is_there = self
-                .given
-                .flags
-                .iter()
-                .any(|other| other.words() == wanted.expanded(flag).words());
+            let expanded = wanted.expanded(flag);
+            let is_there = (self.given.flags.iter()).any(|it| it.words() == expanded.words());
             match wanted.fit(flag, is_usual) {
                 Fit::Keep if !is_there => {
-                    self.given.flags.push(wanted.expanded(flag));
+                    self.given.flags.push(expanded);
                     self.settled.flags.push(text.clone());
                 }
                 Fit::Keep | Fit::Duplicate => self.is_whole = false,
                 Fit::Drop(why) => self.leave_out(name, &flag.name, why),
             }
         }
-        self.filter_variables(name, expansion);
+    }
+
+    /// Whether the run can have used the endpoint that these variables select.
+    fn is_route_wanted(&mut self, name: &str, variables: &[(&str, &str)]) -> bool {
+        let (wanted, spec) = (self.wanted, self.wanted.agent().spec());
+        let routes = |(variable, _): &(&str, _)| spec.endpoint_variables.contains(variable);
+        if wanted.launch.variables.is_some() || !variables.iter().any(routes) {
+            return true;
+        }
+        let (is_usual, mut with) = (name == spec.program, self.effective.clone());
+        variables
+            .iter()
+            .for_each(|(name, value)| with.set(name, value));
+        match (self.conflict(&with), self.conflict(&self.effective)) {
+            (None, None) if !is_usual && wanted.endpoint.is_empty() && !wanted.is_forced => {
+                let what = format!(
+                    "{name} sets another endpoint, and nothing shows whether it was started so"
+                );
+                let fix = format!("if it was, set {}={name}; if not", spec.launcher_variable());
+                self.refuse(what, &fix, false);
+                false
+            }
+            (with, without) => with.is_none() && (is_usual || without.is_some()),
+        }
     }
 
     fn filter_variables(&mut self, name: &str, expansion: &Expansion) {
         let (wanted, spec) = (self.wanted, self.wanted.agent().spec());
-        let is_usual = name == spec.program;
-        let routes = |word: &&Word| {
-            word.assignment()
-                .is_some_and(|(name, _)| spec.endpoint_variables.contains(&name))
-        };
-        let is_in_doubt = wanted.launch.variables.is_none()
-            && expansion.assignments.iter().any(|word| routes(&word));
-        let is_route_wanted = !is_in_doubt || {
-            let mut with = self.effective.clone();
-            expansion
-                .assignments
-                .iter()
-                .filter_map(Word::assignment)
-                .for_each(|(name, value)| with.set(name, value));
-            match (self.conflict(&with), self.conflict(&self.effective)) {
-                (None, None) if !is_usual && wanted.endpoint.is_empty() && !wanted.is_forced => {
-                    let what = format!(
-                        "{name} sets another endpoint, and nothing shows whether it was started so"
-                    );
-                    self.refuse(
-                        what,
-                        &format!("if it was, set {}={name}; if not", spec.launcher_variable()),
-                        false,
-                    );
-                    false
-                }
-                (with, without) => with.is_none() && (is_usual || without.is_some()),
-            }
-        };
-        for word in &expansion.assignments {
-            let Some((variable, value)) = word.assignment() else {
-                continue;
-            };
+        let variables = Vec::from_iter(expansion.assignments.iter().filter_map(Word::assignment));
+        let is_route_wanted = self.is_route_wanted(name, &variables);
+        for (word, (variable, value)) in expansion.assignments.iter().zip(variables) {
+            // The run's variables, if they tell of this one.
             let seen = wanted.launch.variables.as_ref().filter(|seen| {
-                seen.contains_key(variable)
-                    || crate::agent::variables::watched(spec).any(|own| own == variable)
+                seen.contains_key(variable) || watched(spec).any(|own| own == variable)
             });
-            let is_its_account = || {
-                Some(wanted.path(value).as_os_str())
-                    == wanted.account.selector.as_ref().map(|it| it.as_os_str())
-            };
-            let why = match seen.map(|seen| seen.get(variable)) {
-                _ if variable == "HOME"
-                    || (variable == spec.relocation_variable && !is_its_account()) =>
-                {
-                    Some("would switch account")
+            let selector = wanted.account.selector.as_deref().map(Path::as_os_str);
+            let is_other_account = variable == spec.relocation_variable
+                && selector != Some(wanted.path(value).as_os_str());
+            let routes =
+                spec.endpoint_variables.contains(&variable) || spec.credentials.contains(&variable);
+            match seen.map(|seen| seen.get(variable)) {
+                _ if variable == "HOME" || is_other_account => {
+                    self.leave_out(name, variable, "would switch account")
                 }
-                Some(None) => Some("was not set"),
-                Some(Some(Some(had))) if had != value => {
-                    self.is_whole = false;
-                    continue;
+                Some(None) => self.leave_out(name, variable, "was not set"),
+                // The run's own value comes back.
+                Some(Some(Some(had))) if had != value => self.is_whole = false,
+                None if routes && !is_route_wanted => {
+                    self.leave_out(name, variable, "would change the provider")
                 }
-                None if !is_route_wanted
-                    && (routes(&word) || spec.credentials.contains(&variable)) =>
-                {
-                    Some("would change the provider")
-                }
-                _ => None,
-            };
-            match why {
-                Some(why) => self.leave_out(name, variable, why),
-                None => {
+                _ => {
                     self.effective.set(variable, value);
                     self.settled.assignments.push(word.raw.clone());
                 }
@@ -213,34 +163,42 @@ impl Settler<'_> {
         }
     }
 
-    fn keep_restrictions(&mut self, intricate: Intricate) {
+    /// Takes all its flags if it may be called as it is, and else only its restrictions.
+    fn may_call(&mut self, name: &str, intricate: &Intricate, answers: &Answers) -> bool {
+        let (wanted, program) = (self.wanted, self.wanted.agent().spec().program);
+        let calls_own_name = (name != program && answers.defines(program))
+            .then(|| format!("may call your own {program}"));
+        let flags = intricate.flags.iter();
+        let Some(objection) = self
+            .objection(intricate, name == program)
+            .or(calls_own_name)
+        else {
+            self.given.flags.extend(flags.map(|it| wanted.expanded(it)));
+            return true;
+        };
+        let why = format!("{name} is passed over: it {objection}");
+        self.pass_over(&why, intricate.may_wrap);
         self.is_whole = false;
-        for flag in intricate.flags.into_iter().filter(|flag| flag.restricts()) {
-            if self.wanted.fit(&flag, false) == Fit::Keep {
-                self.settled
-                    .flags
-                    .extend(flag.words().iter().map(|word| shell_line_word(word)));
-                self.given.flags.push(flag);
-            }
+        for flag in flags.filter(|it| it.restricts() && wanted.fit(it, false) == Fit::Keep) {
+            let words = flag.words().into_iter().map(|word| shell_line_word(&word));
+            self.settled.flags.extend(words);
+            self.given.flags.push(flag.clone());
         }
+        false
     }
 
     /// Why it cannot be called as it is.
     fn objection(&self, intricate: &Intricate, is_usual: bool) -> Option<String> {
         let spec = self.wanted.agent().spec();
-        let harm = intricate
-            .flags
-            .iter()
-            .find_map(|flag| match self.wanted.fit(flag, is_usual) {
-                // An unknown flag in it may well be another program's.
-                Fit::Drop(why)
-                    if self.wanted.is_widened_by(flag)
-                        || (!is_usual && (flag.effect != Effect::Configures || flag.is_known)) =>
-                {
-                    Some(format!("{why} ({})", flag.name))
-                }
+        let harm = intricate.flags.iter().find_map(|flag| {
+            // An unknown flag in it may well be another program's.
+            let is_the_agents = flag.effect != Effect::Configures || flag.is_known;
+            let matters = self.wanted.is_widened_by(flag) || (!is_usual && is_the_agents);
+            match self.wanted.fit(flag, is_usual) {
+                Fit::Drop(why) if matters => Some(format!("{why} ({})", flag.name)),
                 _ => None,
-            });
+            }
+        });
         let may_route = spec.endpoint_variables.iter().filter(|_| !is_usual);
         let sets = may_route
             .chain([&spec.relocation_variable])
@@ -253,22 +211,18 @@ impl Settler<'_> {
     /// What is passed over may be the sandbox that made bypass mode safe.
     pub(super) fn pass_over(&mut self, why: &str, may_wrap: bool) {
         let variable = self.wanted.agent().spec().launcher_variable();
-        match (
-            self.wanted.bypass && may_wrap,
-            &self.wanted.checked_arguments,
-        ) {
-            (false, _) => self.settled.notes.push(why.into()),
-            (true, Some(arguments)) => {
+        match &self.wanted.checked_arguments {
+            _ if !(self.wanted.bypass && may_wrap) => self.settled.notes.push(why.into()),
+            Some(arguments) => {
                 self.settled.arguments.clone_from(arguments);
                 self.settled.is_narrowed = true;
                 self.settled.notes.push(format!("{why}, so it comes back with its permission checks on; {variable} names the way to start it"));
             }
-            (true, None) if self.wanted.is_forced => {}
-            (true, None) => self.refuse(
-                format!("{why}, and its permission checks are off"),
-                &format!("set {variable}; or"),
-                false,
-            ),
+            None if self.wanted.is_forced => {}
+            None => {
+                let what = format!("{why}, and its permission checks are off");
+                self.refuse(what, &format!("set {variable}; or"), false);
+            }
         }
     }
 

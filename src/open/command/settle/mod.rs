@@ -99,28 +99,7 @@ pub fn settle(wanted: &Wanted, names: Names, environment: &Environment) -> Settl
             }
         }
         Names::NotAsked => {}
-        Names::Given(text) => {
-            // Twice is an error to some agents.
-            let own = Given::parse(spec.flags, &shlex::split(text).unwrap_or_default());
-            for words in own
-                .flags
-                .iter()
-                .map(|flag| flag.words())
-                .filter(|words| wanted.launch.flags.contains(words))
-            {
-                let arguments = &mut settler.settled.arguments;
-                let at = arguments
-                    .windows(words.len())
-                    .position(|window| window == words);
-                at.map(|at| arguments.drain(at..at + words.len()));
-            }
-            settler
-                .given
-                .flags
-                .extend(own.flags.iter().map(|flag| wanted.expanded(flag)));
-            settler.settled.launcher = Launcher::Call(text.into());
-            settler.settled.is_plain = false;
-        }
+        Names::Given(text) => settler.take_as_given(text),
     }
     settler.yield_to_narrower_mode();
     if !wanted.is_forced {
@@ -129,16 +108,28 @@ pub fn settle(wanted: &Wanted, names: Names, environment: &Environment) -> Settl
     if !wanted.is_forced && matches!(names, Names::Known(_) | Names::Unknown) {
         settler.check_endpoint();
     }
-    let launch = &mut settler.settled.launch;
-    Launch {
-        flags: launch.flags,
-        unsaved_restriction: launch.unsaved_restriction,
-        ..
-    } = settler.given.launch();
+    let (stored, given) = (&mut settler.settled.launch, settler.given.launch());
+    (stored.flags, stored.unsaved_restriction) = (given.flags, given.unsaved_restriction);
     settler.settled
 }
 
 impl Settler<'_> {
+    fn take_as_given(&mut self, launcher: &str) {
+        let (wanted, arguments) = (self.wanted, &mut self.settled.arguments);
+        let words = shlex::split(launcher).unwrap_or_default();
+        for flag in Given::parse(wanted.agent().spec().flags, &words).flags {
+            // To some agents a flag that is given twice is an error.
+            let words = flag.words();
+            let at = arguments.windows(words.len()).position(|it| it == words);
+            if let Some(at) = at.filter(|_| wanted.launch.flags.contains(&words)) {
+                arguments.drain(at..at + words.len());
+            }
+            self.given.flags.push(wanted.expanded(&flag));
+        }
+        self.settled.launcher = Launcher::Call(launcher.into());
+        self.settled.is_plain = false;
+    }
+
     /// Where no mode is recorded, the one in the arguments is a guess, and would override or clash
     /// with a narrower one that the launcher sets.
     fn yield_to_narrower_mode(&mut self) {
@@ -162,25 +153,22 @@ impl Settler<'_> {
 }
 
 impl Settled {
-    /// One line for any of bash, zsh and fish. A shell of one's own can `unset` before it instead.
+    /// One line for any of bash, zsh and fish. Without `with_unset`, the caller removes the variables that must go.
     pub fn line(&self, with_unset: bool) -> String {
         let mut words = self.changes.assignments();
         words.extend(self.assignments.iter().cloned());
-        let unset = self.changes.unset().filter(|_| with_unset);
-        let unset: Vec<_> = unset.collect();
+        let unset = Vec::from_iter(self.changes.unset().filter(|_| with_unset));
         match &self.launcher {
-            Launcher::Call(name) => words.extend(
-                unset
-                    .iter()
-                    .map(|name| format!("{name}="))
-                    .chain([name.clone()]),
-            ),
+            // `env` cannot call an alias or a function, so these are only emptied.
+            Launcher::Call(name) => {
+                words.extend(unset.iter().map(|variable| format!("{variable}=")));
+                words.push(name.clone());
+            }
             Launcher::Words(text) if unset.is_empty() => words.push(text.clone()),
-            Launcher::Words(text) => words.push(format!(
-                "env -u {} {}",
-                unset.join(" -u "),
-                text.trim_start_matches("command ")
-            )),
+            Launcher::Words(text) => {
+                let (unset, text) = (unset.join(" -u "), text.trim_start_matches("command "));
+                words.push(format!("env -u {unset} {text}"));
+            }
         }
         words.extend(self.flags.iter().cloned());
         words.extend(self.arguments.iter().map(|word| shell_line_word(word)));
