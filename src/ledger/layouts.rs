@@ -35,17 +35,12 @@ pub fn load(state_dir: &Path) -> Vec<Group> {
 pub fn update(state_dir: &Path, fresh: &[Group], since: Option<Moment>) -> Result<()> {
     let known = load(state_dir);
     let is_known = |group: &Group| {
-        sessions(group).all(|key| {
-            let newest = known.iter().find(|known| known.find(key).is_some());
-            newest.is_some_and(|known| {
-                known.seen >= since
-                    && *known
-                        == Group {
-                            seen: known.seen,
-                            ..group.clone()
-                        }
-            })
-        })
+        let is_current = |old: &Group| {
+            let (seen, group) = (old.seen, group.clone());
+            seen >= since && *old == Group { seen, ..group }
+        };
+        let newest = |key| known.iter().find(|known| known.find(key).is_some());
+        sessions(group).all(|key| newest(key).is_some_and(is_current))
     };
     if fresh.iter().all(is_known) {
         return Ok(());
@@ -60,15 +55,14 @@ pub fn update(state_dir: &Path, fresh: &[Group], since: Option<Moment>) -> Resul
     file.groups
         .splice(..0, fresh.iter().flat_map(serde_json::to_value));
     let mut placed = HashSet::new();
-    file.groups.retain(|record| {
-        let is_needed = |group: Group| {
-            sessions(&group)
-                .filter(|&key| placed.insert(key.clone()))
-                .count()
-                > 0
-        };
-        decode(record).is_none_or(is_needed)
-    });
+    // A record is needed while it is the newest of some session.
+    let mut is_needed = |group: Group| {
+        let before = placed.len();
+        placed.extend(sessions(&group).cloned());
+        placed.len() > before
+    };
+    file.groups
+        .retain(|it| decode(it).is_none_or(&mut is_needed));
     file.groups.truncate(KEPT);
     files::save(&path, &serde_json::to_vec(&file)?)
 }

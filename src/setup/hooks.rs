@@ -54,7 +54,7 @@ pub fn add(text: &str, command: &str, before: &mut Before) -> Result<String> {
     }
     let document = Document::parse(&text)?;
     for path in containers() {
-        if let Some(blank) = value(&document, &path).and_then(|it| blank(&document, it)) {
+        if let Some(blank) = value(&document, &path).and_then(|it| document.blank(it)) {
             before.blanks.insert(path.join("."), blank.into());
         }
     }
@@ -80,8 +80,7 @@ pub fn remove(text: &str, before: &Before) -> Result<String> {
     }
     for path in containers() {
         let document = Document::parse(&text)?;
-        let Some(empty) = value(&document, &path).filter(|it| blank(&document, it).is_some())
-        else {
+        let Some(empty) = value(&document, &path).filter(|it| document.blank(it).is_some()) else {
             continue;
         };
         text = match (
@@ -145,10 +144,6 @@ fn find(document: &Document, event: &str) -> Option<Hook> {
             })
         })
     })
-}
-
-fn blank<'a>(document: &Document<'a>, value: &Value) -> Option<&'a str> {
-    matches!(value, Value::Object(_) | Value::Array(_)).then(|| document.blank(value))?
 }
 
 fn value<'a>(document: &'a Document, path: &[&str]) -> Option<&'a Value<'a>> {
@@ -271,12 +266,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 2000,
-            rng_seed: prop::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded(2000))]
 
         #[test]
         fn adding_twice_adds_once_and_removing_gives_the_same_bytes(original in settings()) {

@@ -47,9 +47,11 @@ impl<'a> Document<'a> {
         })
     }
 
-    /// The white space inside a container that holds nothing else.
-    pub fn blank(&self, container: &Value) -> Option<&'a str> {
-        Some(&self.text[inside(container)]).filter(|text| text.trim().is_empty())
+    /// The white space inside it, if it is a container that holds nothing else.
+    pub fn blank(&self, value: &Value) -> Option<&'a str> {
+        let is_container = matches!(value, Value::Object(_) | Value::Array(_));
+        let text = is_container.then(|| &self.text[inside(value)]);
+        text.filter(|text| text.trim().is_empty())
     }
 
     pub fn replace(&self, range: Range<usize>, new: &str) -> String {

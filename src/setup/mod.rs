@@ -49,12 +49,15 @@ struct Change<'a> {
     apply: Box<dyn FnOnce() -> Result<()> + 'a>,
 }
 
+/// A file, and what is to change in it, if anything.
+type Step<'a> = (&'a Path, Result<Option<Change<'a>>>);
+
 /// Whether everything is now as requested. A file that cannot be changed costs only itself.
 pub fn run(site: &Site, request: &Request) -> Result<bool> {
     let service = Service::of(site)?;
     let known_files;
     let mut is_stopped = false;
-    let mut steps: Vec<(&Path, _)> = Vec::new();
+    let mut steps: Vec<Step> = Vec::new();
     if request.remove {
         known_files = settings::all_files(site);
         for path in &known_files {
@@ -74,6 +77,11 @@ pub fn run(site: &Site, request: &Request) -> Result<bool> {
         steps.push((&service.path, addition));
     }
 
+    carry_out(site, request, steps, is_stopped)
+}
+
+/// `is_stopped` tells that the watcher could not be started.
+fn carry_out(site: &Site, request: &Request, steps: Vec<Step>, is_stopped: bool) -> Result<bool> {
     let (mut offered, mut made, mut failed) = (0, 0, 0);
     let can_ask = io::stdin().is_terminal() && io::stderr().is_terminal();
     for (path, step) in steps {

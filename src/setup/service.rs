@@ -10,8 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Change, Site, launchd, say, systemd};
 use crate::model::Check;
-use crate::system::text;
-use crate::system::{MACOS, child, files};
+use crate::system::{MACOS, child, files, text};
 
 /// Stands in a comment of the service's file, and marks that file as pfr's to replace.
 pub const SIGNATURE: &str = "Written by pfr setup, which replaces or removes this file.";
@@ -82,27 +81,18 @@ impl Service {
     /// Returns whether the manager started it.
     pub fn restart(&self, site: &Site) -> Result<bool> {
         let (was_loaded, stopped) = (self.stop(site), Instant::now());
-        let started = loop {
-            match self
-                .start
-                .iter()
-                .try_for_each(|call| ask(site, self.manager, call))
-            {
-                Err(_) if was_loaded && stopped.elapsed() < UNLOADING => {
-                    std::thread::sleep(Duration::from_millis(250))
-                }
-                outcome => break outcome,
-            }
-        };
+        let start = || (self.start.iter()).try_for_each(|call| ask(site, self.manager, call));
+        let mut started = start();
+        while started.is_err() && was_loaded && stopped.elapsed() < UNLOADING {
+            std::thread::sleep(Duration::from_millis(250));
+            started = start();
+        }
         if let Err(error) = &started {
-            let words = site.command_line(&site.watch_arguments)?;
+            let command = text::shell_command(&site.command_line(&site.watch_arguments)?);
             say(&format!(
                 "The file is written, but the watcher was not started: {error:#}"
             ));
-            say(&format!(
-                "Start it yourself with: {}",
-                text::shell_command(&words)
-            ));
+            say(&format!("Start it yourself with: {command}"));
         }
         Ok(started.is_ok())
     }

@@ -19,13 +19,7 @@ pub fn service(site: &Site, command: &[String]) -> Service {
     let target = if probe.is_ok() { DESKTOP } else { LOGIN };
     // Linking is all that `systemctl enable` does, and this way needs no running manager.
     let link = |target| folder.join(format!("{target}.wants/{UNIT}"));
-    let call = |words: &[&str]| {
-        ["--user"]
-            .iter()
-            .chain(words)
-            .map(|&it| it.into())
-            .collect()
-    };
+    let call = |words: &[&str]| Vec::from_iter(["--user"].iter().chain(words).map(|&it| it.into()));
     Service {
         path: folder.join(UNIT),
         text: unit(command, &site.service_variables, target),
