@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::Consent;
+use super::program::how_to_get;
 use crate::model::{Check, Group, LivePane, Pane, TabLayout};
-use crate::system::child;
 use crate::system::environment::Environment;
-use crate::system::text;
+use crate::system::{child, text};
 
 /// Long enough for a person to answer the Automation consent dialog, which blocks the script.
 const LIMIT: Duration = Duration::from_secs(60);
@@ -63,7 +63,7 @@ impl Application {
         match self.run(version, &[]) {
             Ok(version) => checks.push(Check::ok(app_check, format!("{name} {version}"))),
             Err(said) => {
-                checks.push(Check::fail(app_check, said, self.how_to_get()));
+                checks.push(Check::fail(app_check, said, how_to_get(name)));
                 return checks;
             }
         }
@@ -104,16 +104,11 @@ impl Application {
         } else if says(&["(-1712)", "did not answer"]) {
             format!("answer the dialog that macOS or {name} is showing, then try again")
         } else if says(&["get application id", "(-10814)"]) {
-            self.how_to_get()
+            how_to_get(name)
         } else if says(&["could not run", "not in PATH"]) {
             "this driver is for macOS; choose another with --driver, or use --print".into()
         } else {
             format!("check that {name} can open a tab, or use --print")
         }
-    }
-
-    fn how_to_get(&self) -> String {
-        let name = self.name;
-        format!("install {name}, choose another terminal with --driver, or use --print")
     }
 }

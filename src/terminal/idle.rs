@@ -95,13 +95,8 @@ impl<'a> Row<'a> {
     /// At their prompts these shells edit the line themselves. At `read` they leave that to the terminal.
     fn awaits_an_answer(&self) -> bool {
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let modes = || {
-            tcgetattr(rustix::fs::open(
-                format!("/dev/{}", self.tty),
-                flags,
-                Mode::empty(),
-            )?)
-        };
+        let device = format!("/dev/{}", self.tty);
+        let modes = || tcgetattr(rustix::fs::open(device, flags, Mode::empty())?);
         ["bash", "zsh", "fish"].contains(&self.program.trim_start_matches('-'))
             && modes().is_ok_and(|modes| modes.local_modes.contains(LocalModes::ICANON))
     }

@@ -27,7 +27,7 @@ impl Program {
     }
 
     pub fn command(&self) -> Result<Command> {
-        let missing = || format!("{} is not in PATH; {}", self.name, self.how_to_get());
+        let missing = || format!("{} is not in PATH; {}", self.name, how_to_get(self.name));
         self.environment.find(self.name).with_context(missing)?;
         Ok(self.environment.command(self.name))
     }
@@ -68,13 +68,10 @@ impl Program {
 
     /// For a program that opens a window, or needs a display, to tell its version.
     pub fn check_presence(&self, check: &str) -> Check {
-        match self.environment.find(self.name) {
+        let name = self.name;
+        match self.environment.find(name) {
             Some(path) => Check::ok(check, path.display().to_string()),
-            None => Check::fail(
-                check,
-                format!("{} is not in PATH", self.name),
-                self.how_to_get(),
-            ),
+            None => Check::fail(check, format!("{name} is not in PATH"), how_to_get(name)),
         }
     }
 
@@ -85,12 +82,17 @@ impl Program {
         }
         match self.ask(&[version_flag]) {
             Ok(version) => Check::ok(check, version.lines().next().unwrap_or_default()),
-            Err(error) => Check::fail(check, format!("{error:#}"), self.how_to_get()),
+            Err(error) => Check::fail(check, format!("{error:#}"), how_to_get(self.name)),
         }
     }
+}
 
-    fn how_to_get(&self) -> String {
-        let name = self.name;
-        format!("install {name}, choose another terminal with --driver, or use --print")
-    }
+/// From a process's first argument, in which it may have put its whole command line.
+pub fn program_name(argument: &str) -> &str {
+    let path = argument.split(' ').next().unwrap_or_default();
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+pub fn how_to_get(name: &str) -> String {
+    format!("install {name}, choose another terminal with --driver, or use --print")
 }

@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use super::program::Program;
-use super::{Handle, Key, Options, Position, Tab, Terminal, key_bytes};
+use super::{Handle, Key, Options, Position, Split, Tab, Terminal, key_bytes};
 use crate::model::{self, Area, Check, Group, LivePane, Place, TabLayout};
 use crate::system::environment::Environment;
 
@@ -132,14 +132,12 @@ impl Terminal for WezTerm {
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
         let command: Vec<_> = tab.command.iter().map(String::as_str).collect();
         let id = |pane: &Handle| {
-            pane.known_id()
-                .map(|id| format!("--pane-id={id}"))
-                .context("its pane has no id")
+            let id = pane.known_id().context("its pane has no id");
+            id.map(|id| format!("--pane-id={id}"))
         };
         let create = |verb: &[&str]| {
-            Ok::<_, anyhow::Error>(Handle::with_id(
-                &self.cli(&[verb, &["--"], &command].concat())?,
-            ))
+            let id = self.cli(&[verb, &["--"], &command].concat());
+            id.map(|id| Handle::with_id(&id))
         };
         let handle = match (tab.position, self.own_pane()) {
             (_, None) => self.start_with(&command)?,
@@ -147,34 +145,22 @@ impl Terminal for WezTerm {
                 let is_typed = self.type_into(pane, &tab.typed_line());
                 return is_typed.then(|| pane.clone()).context("its pane has gone");
             }
-            (Position::Split(pane, split), _) => {
-                let side = if split.is_below {
-                    "--bottom"
-                } else {
-                    "--right"
-                };
-                return create(&[
-                    "split-pane",
-                    &id(pane)?,
-                    side,
-                    &format!("--percent={}", split.percent),
-                ]);
+            (Position::Split(pane, Split { is_below, percent }), _) => {
+                let side = if is_below { "--bottom" } else { "--right" };
+                let share = format!("--percent={percent}");
+                return create(&["split-pane", &id(pane)?, side, &share]);
             }
-            (
-                Position::Tab {
-                    beside: Some(pane), ..
-                },
-                _,
-            ) => create(&["spawn", &id(pane)?])?,
+            (Position::Tab { beside, .. }, _) if let Some(pane) = beside => {
+                create(&["spawn", &id(pane)?])?
+            }
             (Position::Anywhere, Some(own)) if !self.windows => {
                 create(&["spawn", &format!("--window-id={}", own.window_id)])?
             }
             // A new window goes to the default workspace, which need not be the one on screen.
-            (_, Some(own)) => create(&[
-                "spawn",
-                "--new-window",
-                &format!("--workspace={}", own.workspace),
-            ])?,
+            (_, Some(own)) => {
+                let workspace = format!("--workspace={}", own.workspace);
+                create(&["spawn", "--new-window", &workspace])?
+            }
         };
         if let Some(pane) = handle.known_id() {
             // Releases before April 2023 cannot set titles; the tab is open all the same.

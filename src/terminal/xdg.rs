@@ -28,8 +28,10 @@ impl Terminal for Xdg {
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
         // A terminal may take a title that begins with a dash for a flag.
         let title = tab.plain_title();
-        let mut line = vec!["-T", title.trim_start_matches('-'), "-e"];
-        line.retain(|_| self.0.name == DEBIANS);
+        let mut line = match self.0.name {
+            DEBIANS => vec!["-T", title.trim_start_matches('-'), "-e"],
+            _ => Vec::new(),
+        };
         line.extend(tab.command.iter().map(String::as_str));
         self.0.start(&line, || Some(Handle::default()))
     }

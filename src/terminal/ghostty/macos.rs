@@ -121,15 +121,14 @@ impl Terminal for Ghostty {
         let line = text::shell_command(&super::protected(tab.command));
         let arguments = [self.options.kind(), &line, &tab.plain_title()];
         let opened = self.application.tell(OPEN, &arguments);
-        let says = |words| {
-            opened
-                .as_ref()
-                .is_err_and(|it| it.to_string().contains(words))
-        };
-        self.refuses_tabs = says(NO_TAB);
-        if let Some(handle) = says("(-1708)")
-            .then(|| self.find_unnamed(&before, tab))
-            .flatten()
+        let said = opened
+            .as_ref()
+            .err()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        self.refuses_tabs = said.contains(NO_TAB);
+        if said.contains("(-1708)")
+            && let Some(handle) = self.find_unnamed(&before, tab)
         {
             return Ok(handle);
         }

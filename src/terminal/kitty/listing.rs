@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::model::{Area, Group, LivePane, Pane, TabLayout};
+use crate::terminal::program::program_name;
 
 const WHOLE: Area = Area {
     start: [0, 0],
@@ -45,20 +46,13 @@ fn tab((number, tab): (u32, &Value)) -> TabLayout {
 
 fn pane(window: &Value) -> Pane {
     let foreground = &window["foreground_processes"][0];
-    let program = text(&foreground["cmdline"][0]);
     let directory = [foreground, window]
         .iter()
         .find_map(|it| it["cwd"].as_str());
     Pane {
         id: window["id"].to_string(),
         directory: directory.unwrap_or_default().into(),
-        // A program may have put its whole command line there.
-        program: program
-            .split(' ')
-            .next()
-            .and_then(|path| path.rsplit('/').next())
-            .unwrap_or_default()
-            .into(),
+        program: program_name(&text(&foreground["cmdline"][0])).into(),
         live: LivePane {
             pid: window["pid"].as_u64().and_then(|pid| pid.try_into().ok()),
             title: text(&window["title"]),

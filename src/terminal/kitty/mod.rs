@@ -3,7 +3,6 @@
 mod listing;
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 use tempfile::TempDir;
 
 use super::program::Program;
@@ -80,12 +79,12 @@ impl Kitty {
         // The tab is open, with or without its title.
         let _ = self.remote(&socket, &["set-tab-title", &in_tab, "--", &title]);
         (self.socket, self.private_folder) = (Some(socket), Some(folder));
-        Ok(Handle::with_id(&id.to_string()))
+        Ok(Handle::with_id(&id))
     }
 
-    fn first_window(&self, socket: &str) -> Option<u64> {
-        let listing: Value = serde_json::from_str(&self.remote(socket, &["ls"]).ok()?).ok()?;
-        listing.pointer("/0/tabs/0/windows/0/id")?.as_u64()
+    fn first_window(&self, socket: &str) -> Option<String> {
+        let groups = listing::parse(&self.remote(socket, &["ls"]).ok()?);
+        Some(groups.first()?.panes().next()?.id.clone())
     }
 }
 
@@ -118,18 +117,13 @@ impl Terminal for Kitty {
                 // kitty splits the tab's active window, and only in this layout, which may be disabled.
                 self.remote(socket, &["goto-layout", &matching, "splits"])
                     .ok();
-                self.remote(
-                    socket,
-                    &["focus-window", &format!("--match=id:{}", pane.id)],
-                )?;
-                line.extend([
-                    matching.as_str(),
-                    if split.is_below {
-                        "--location=hsplit"
-                    } else {
-                        "--location=vsplit"
-                    },
-                ]);
+                let window = format!("--match=id:{}", pane.id);
+                self.remote(socket, &["focus-window", &window])?;
+                let location = match split.is_below {
+                    true => "--location=hsplit",
+                    false => "--location=vsplit",
+                };
+                line.extend([matching.as_str(), location]);
             }
             Position::InPlaceOf(pane) => {
                 let is_typed = self.type_into(pane, &tab.typed_line());

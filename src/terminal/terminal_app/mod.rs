@@ -6,6 +6,7 @@ use super::applescript::Application;
 use super::{Consent, Handle, Options, Tab, Terminal};
 use crate::model::Check;
 use crate::system::environment::Environment;
+use crate::system::text::shell_line_word;
 
 const OPEN: &str = include_str!("open.applescript");
 const SCREEN: &str = include_str!("screen.applescript");
@@ -25,14 +26,10 @@ pub fn connect(environment: &Environment, _: &Options) -> Box<dyn Terminal> {
 impl Terminal for TerminalApp {
     /// The line is typed into the user's shell. A question in an rc file takes only the space.
     fn open(&mut self, tab: &Tab) -> Result<Handle> {
-        let words = tab
-            .command
-            .iter()
-            .map(|word| crate::system::text::shell_line_word(word));
-        let line = format!(" exec {}", Vec::from_iter(words).join(" "));
-        Ok(Handle::with_id(
-            &self.0.tell(OPEN, &[&line, &tab.plain_title()])?,
-        ))
+        let words = Vec::from_iter(tab.command.iter().map(|word| shell_line_word(word)));
+        let line = format!(" exec {}", words.join(" "));
+        let id = self.0.tell(OPEN, &[&line, &tab.plain_title()])?;
+        Ok(Handle::with_id(&id))
     }
 
     fn screen(&self, tab: &Handle) -> Option<String> {

@@ -11,20 +11,24 @@ pub fn restore_titles(groups: &mut [Group], configured: &str, environment: &Envi
     let saved = folder(configured, environment)
         .and_then(|folder| files::read_text(&folder.join("last"), 16 << 20).ok())
         .unwrap_or_default();
-    let rows = saved.lines().map(|line| Vec::from_iter(line.split('\t')));
-    let rows: Vec<_> = rows
-        .filter(|row| row[0] == "pane" && row.len() > 7)
-        .collect();
-    for window in rows.chunk_by(|a, b| a[1..3] == b[1..3]) {
-        let group = groups.iter_mut().filter(|it| it.name == window[0][1]);
+    let pane = |line| match Vec::from_iter(str::split(line, '\t'))[..] {
+        ["pane", session, window, _, _, _, title, folder, ..] => {
+            Some(((session, window), title, folder))
+        }
+        _ => None,
+    };
+    let rows = Vec::from_iter(saved.lines().filter_map(pane));
+    for window in rows.chunk_by(|a, b| a.0 == b.0) {
+        let (session, number) = window[0].0;
+        let group = groups.iter_mut().filter(|it| it.name == session);
         let mut tabs = group.flat_map(|group| &mut group.tabs);
-        let tab = tabs.find(|tab| tab.number == window[0][2].parse().ok());
-        for (pane, row) in tab.into_iter().flat_map(|tab| &mut tab.panes).zip(window) {
+        let tab = tabs.find(|tab| tab.number == number.parse().ok());
+        for (pane, &(_, title, folder)) in
+            tab.into_iter().flat_map(|tab| &mut tab.panes).zip(window)
+        {
             // A folder has a `:` before it, and a backslash before its first space.
-            if row[7].strip_prefix(':').map(|it| it.replace("\\ ", " "))
-                == Some(pane.directory.clone())
-            {
-                pane.live.title = row[6].into();
+            if folder.replace("\\ ", " ").strip_prefix(':') == Some(&pane.directory) {
+                pane.live.title = title.into();
             }
         }
     }

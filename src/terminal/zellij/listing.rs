@@ -8,15 +8,13 @@ use crate::system::environment::Environment;
 use crate::system::machine::Machine;
 use crate::system::process::Process;
 use crate::system::{MACOS, files};
+use crate::terminal::program::program_name;
 
 type Fields<'a> = HashMap<&'a str, &'a str>;
 
 pub fn groups(sessions: &[String], environment: &Environment) -> Vec<Group> {
-    let mut groups = Vec::from_iter(
-        sessions
-            .iter()
-            .filter_map(|name| Some(parse(name, &metadata(name, environment)?))),
-    );
+    let group = |name: &String| Some(parse(name, &metadata(name, environment)?));
+    let mut groups = Vec::from_iter(sessions.iter().filter_map(group));
     if !groups.is_empty() {
         add_processes(&mut groups);
     }
@@ -26,41 +24,24 @@ pub fn groups(sessions: &[String], environment: &Environment) -> Vec<Group> {
 /// Each version of zellij has a folder of its own.
 fn metadata(session: &str, environment: &Environment) -> Option<String> {
     let home = environment.path("HOME")?;
-    let of_linux = environment
-        .path("XDG_CACHE_HOME")
-        .unwrap_or(home.join(".cache"))
-        .join("zellij");
+    let cache = environment.path("XDG_CACHE_HOME");
+    let of_linux = cache.unwrap_or(home.join(".cache")).join("zellij");
     let of_macos = MACOS.then(|| home.join("Library/Caches/org.Zellij-Contributors.Zellij"));
-    let versions = of_macos
-        .into_iter()
-        .chain([of_linux])
-        .flat_map(std::fs::read_dir)
-        .flatten()
-        .flatten();
-    let paths = versions.map(|version| {
-        version
-            .path()
-            .join("session_info")
-            .join(session)
-            .join("session-metadata.kdl")
-    });
+    let folders = of_macos.into_iter().chain([of_linux]);
+    let versions = folders.flat_map(std::fs::read_dir).flatten().flatten();
+    let file = format!("session_info/{session}/session-metadata.kdl");
+    let paths = versions.map(|version| version.path().join(&file));
     files::read_text(&paths.max_by_key(|path| files::modified(path))?, 16 << 20).ok()
 }
 
 fn parse(session: &str, text: &str) -> Group {
-    let number = |fields: &Fields, name| {
-        fields
-            .get(name)
-            .and_then(|it| it.parse().ok())
-            .unwrap_or(0u16)
-    };
-    let is = |fields: &Fields, name| fields.get(name) == Some(&"true");
-    let mut panes = nodes(text, "pane {");
-    panes.retain(|pane| {
-        !["is_plugin", "is_floating", "is_suppressed"]
-            .iter()
-            .any(|name| is(pane, name))
-    });
+    let number =
+        |fields: &Fields, name| fields.get(name).map_or(0u16, |it| it.parse().unwrap_or(0));
+    let (mut panes, untiled) = (
+        nodes(text, "pane {"),
+        ["is_plugin", "is_floating", "is_suppressed"],
+    );
+    panes.retain(|pane| untiled.iter().all(|name| pane.get(name) != Some(&"true")));
     let pane = |fields: &Fields| Pane {
         id: format!("{session}/{}", number(fields, "id")),
         area: Area {
@@ -111,43 +92,22 @@ fn nodes<'a>(text: &'a str, opening: &str) -> Vec<Fields<'a>> {
 /// The file has no directory or pid. A pane's process is a child of a server, and has its id in a variable.
 fn add_processes(groups: &mut [Group]) {
     let machine = Machine::of_now();
-    let name = |process: &Process| {
-        Path::new(&process.argv[0])
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
+    let all = || machine.processes().iter();
+    let parents =
+        Vec::from_iter(all().filter_map(|it| Some((machine.status(it.pid?)?.parent, it))));
+    let children = |of: &Process| {
+        let own = parents.iter().filter(|(parent, _)| Some(*parent) == of.pid);
+        Vec::from_iter(own.map(|(_, child)| *child))
     };
-    let parents = machine
-        .processes()
-        .iter()
-        .filter_map(|it| Some((machine.status(it.pid?)?.parent, it)));
-    let parents: Vec<_> = parents.collect();
-    let children = |of: Option<u32>| {
-        parents
-            .iter()
-            .filter(move |it| Some(it.0) == of)
-            .map(|it| it.1)
-    };
-    let servers = machine.processes().iter().filter(|it| name(it) == "zellij");
-    for first in servers.flat_map(|server| children(server.pid)) {
+    let servers = all().filter(|it| Path::new(&it.argv[0]).ends_with("zellij"));
+    for first in servers.flat_map(children) {
         let id = super::place(&first.environment()).unwrap_or_default().pane;
         let tabs = groups.iter_mut().flat_map(|group| &mut group.tabs);
-        for pane in tabs
-            .flat_map(|tab| &mut tab.panes)
-            .filter(|pane| pane.id == id)
-        {
-            let foreground = children(first.pid).next_back().unwrap_or(first);
-            pane.directory = foreground
-                .directory()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into();
-            pane.program = name(foreground)
-                .split(' ')
-                .next()
-                .unwrap_or_default()
-                .into();
+        if let Some(pane) = tabs.flat_map(|tab| &mut tab.panes).find(|it| it.id == id) {
+            let foreground = children(first).pop().unwrap_or(first);
+            let directory = foreground.directory().unwrap_or_default();
+            pane.directory = directory.to_string_lossy().into();
+            pane.program = program_name(&foreground.argv[0]).into();
             pane.live.pid = first.pid;
         }
     }

@@ -84,28 +84,20 @@ impl Zellij {
             .find(|name| state(name) != Some(false))
             .context("it has no free name")?;
         let panes = WaitingPanes::new(splits.len() + 1)?;
-        let file = panes.describe(
-            "layout.kdl",
-            &layout::of_tab(name, splits, &panes.scripts()),
-        )?;
-        if state(&session) == Some(true) {
-            self.program.ask(&[
-                &format!("--session={session}"),
-                "action",
-                "new-tab",
-                "--layout",
-                &file,
-            ])?;
-        } else {
-            self.program.ask(&[
+        let layout = layout::of_tab(name, splits, &panes.scripts());
+        let file = panes.describe("layout.kdl", &layout)?;
+        let in_it = format!("--session={session}");
+        self.program.ask(&match state(&session) {
+            Some(true) => vec![&in_it, "action", "new-tab", "--layout", &file],
+            _ => vec![
                 "--layout",
                 &file,
                 "attach",
                 "--create-background",
                 "--",
                 &session,
-            ])?;
-        }
+            ],
+        })?;
         self.latest = Some((session, panes));
         Ok(())
     }
@@ -125,12 +117,10 @@ impl Terminal for Zellij {
                 splits,
                 ..
             } => {
-                let name = layout
-                    .name
-                    .clone()
-                    .unwrap_or_else(|| super::short_name(tab.title));
+                let name = layout.name.clone().unwrap_or(super::short_name(tab.title));
                 self.new_tab(&[group], &name, splits)?;
             }
+            // The pane was made with its tab, and is waiting.
             Position::Split(..) => {}
             Position::InPlaceOf(_) => bail!("zellij types only into the pane that has the focus"),
         }
@@ -143,13 +133,9 @@ impl Terminal for Zellij {
     }
 
     fn groups(&self) -> Vec<Group> {
+        let running = || self.sessions().into_iter().filter(|(_, runs)| *runs);
         let names = match self.only.is_empty() {
-            true => self
-                .sessions()
-                .into_iter()
-                .filter(|it| it.1)
-                .map(|it| it.0)
-                .collect(),
+            true => running().map(|(name, _)| name).collect(),
             false => vec![self.only.clone()],
         };
         listing::groups(&names, &self.program.environment)
