@@ -7,7 +7,6 @@ use super::waiting::WaitingPanes;
 use super::{Handle, Options, Tab, Terminal};
 use crate::model::Check;
 use crate::system::environment::Environment;
-use crate::system::text;
 
 struct Konsole {
     program: Program,
@@ -54,11 +53,7 @@ impl Terminal for Konsole {
         let waiting = self.tabs.take().filter(|tabs| !tabs.is_full());
         let mut tabs = waiting.map_or_else(|| self.new_window(), Ok)?;
         // OSC 30 names the tab. Konsole would expand `%d` and its like there.
-        let title = text::shell_word(&tab.plain_title().replace('%', "％"));
-        tabs.fill(&format!(
-            "printf '\\033]30;%s\\007' {title}\nexec {}",
-            tab.shell_line()
-        ))?;
+        tabs.fill(tab, 30, &tab.plain_title().replace('%', "％"))?;
         self.tabs = Some(tabs);
         Ok(Handle::default())
     }

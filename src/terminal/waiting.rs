@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::system::{files, interrupt};
+use super::Tab;
+use crate::system::{files, interrupt, text};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -55,11 +56,15 @@ impl WaitingPanes {
         self.free.is_empty()
     }
 
-    /// Has the next pane run this shell text.
-    pub fn fill(&mut self, text: &str) -> Result<()> {
+    /// Has the next pane run the tab's command, after setting its title by the OSC sequence of this number.
+    pub fn fill(&mut self, tab: &Tab, sequence: u8, title: &str) -> Result<()> {
         let script = self.free.pop_front().context("no pane is waiting")?;
         let path = script.with_extension("run");
-        files::replace(&path, format!("/bin/rm -f \"$0.run\"\n{text}\n").as_bytes())?;
+        let (title, command) = (text::shell_word(title), tab.shell_line());
+        let steps = format!(
+            "/bin/rm -f \"$0.run\"\nprintf '\\033]{sequence};%s\\007' {title}\nexec {command}\n"
+        );
+        files::replace(&path, steps.as_bytes())?;
         let start = Instant::now();
         while path.exists() && start.elapsed() < PATIENCE && !interrupt::is_requested() {
             std::thread::sleep(Duration::from_millis(5));

@@ -125,7 +125,8 @@ impl Terminal for Zellij {
             Position::InPlaceOf(_) => bail!("zellij types only into the pane that has the focus"),
         }
         let (session, panes) = self.latest.as_mut().context("it has no tab")?;
-        panes.fill(&format!("exec {}", tab.shell_line()))?;
+        // Else the frame shows the script's path. Unlike a name in the layout, the agent can replace this.
+        panes.fill(tab, 2, &text::excerpt(tab.title, super::TITLE_LENGTH))?;
         Ok(Handle {
             id: session.clone(),
             place: text::one_line(session),
