@@ -257,6 +257,7 @@ mod tests {
             "\n\n  ",
             " // c, \n",
             "/* , */",
+            "\n\u{feff} ",
         ];
         let gaps = prop::collection::vec(prop::sample::select(gaps), 20);
         (shapes, gaps).prop_map(|(shape, gaps)| {

@@ -50,8 +50,8 @@ impl<'a> Document<'a> {
     /// The white space inside it, if it is a container that holds nothing else.
     pub fn blank(&self, value: &Value) -> Option<&'a str> {
         let is_container = matches!(value, Value::Object(_) | Value::Array(_));
-        let text = is_container.then(|| &self.text[inside(value)]);
-        text.filter(|text| text.trim().is_empty())
+        let interior = is_container.then(|| inside(value))?;
+        (self.end_before(interior.end) == interior.start).then(|| &self.text[interior])
     }
 
     pub fn replace(&self, range: Range<usize>, new: &str) -> String {
@@ -77,7 +77,7 @@ impl<'a> Document<'a> {
             Some(last) => self.line_start(last.start),
             None => inner,
         };
-        let end = self.text[..interior.end].trim_end().len();
+        let end = self.end_before(interior.end);
         match last {
             None => self.replace(end..end, &format!("{lead}{member}")),
             Some(last) if self.comma_after(last.end).is_some() => {
@@ -92,15 +92,14 @@ impl<'a> Document<'a> {
 
     /// The text without `member`, the white space before it and one comma.
     pub fn remove(&self, member: Range<usize>) -> String {
-        let mut earlier = self.tokens.iter().rev();
-        let previous = earlier.find(|token| token.end() <= member.start);
+        let previous = self.token_before(member.start);
         let after_comment = previous.is_some_and(|t| matches!(t.token, Token::CommentLine(_)));
         let rest_of_line = self.text[member.end..].lines().next().unwrap_or_default();
         let start = if after_comment && !matches!(rest_of_line.trim(), "" | ",") {
             // The line break ends that comment, and the rest of this line must stay outside it.
             member.start
         } else {
-            self.text[..member.start].trim_end().len()
+            self.end_before(member.start)
         };
 
         let mut text = self.replace(start..member.end, "");
@@ -110,6 +109,15 @@ impl<'a> Document<'a> {
             text.remove(comma);
         }
         text
+    }
+
+    fn token_before(&self, position: usize) -> Option<&TokenAndRange<'a>> {
+        self.tokens.iter().rfind(|token| token.end() <= position)
+    }
+
+    /// Where the white space before `position` begins. The parser takes more for that than `trim` does.
+    fn end_before(&self, position: usize) -> usize {
+        self.token_before(position).map_or(0, Ranged::end)
     }
 
     fn comma_after(&self, position: usize) -> Option<usize> {
