@@ -154,6 +154,14 @@ impl Entry {
     fn new(offer: &Offer, losses: &[NumberedLoss]) -> Self {
         let (details, selector) = (offer.details.clone(), offer.account.selector.as_deref());
         let loss = losses.iter().find(|it| Some(it.loss) == offer.loss);
+        // A name that `validate` refuses would cost the whole plan.
+        let setting = |name: String| {
+            if is_setting(&name) {
+                name
+            } else {
+                String::new()
+            }
+        };
         let lossy = |path: &Path| path.to_string_lossy().into_owned();
         Self {
             provider: offer.provider.into(),
@@ -163,8 +171,8 @@ impl Entry {
             cwd: details.cwd,
             title: details.title,
             preview: details.preview,
-            model: details.model,
-            effort: details.effort,
+            model: setting(details.model),
+            effort: setting(details.effort),
             interrupted: details.interrupted,
             restores_settings: details.restores_settings,
             problems: offer.problems.iter().map(ToString::to_string).collect(),

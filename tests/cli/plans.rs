@@ -273,6 +273,23 @@ fn a_plan_follows_a_transcript_that_has_moved() {
 }
 
 #[test]
+fn a_session_with_an_impossible_model_does_not_cost_the_plan() {
+    let env = TestEnv::new();
+    env.lost::<1>();
+    let (at, half) = (env.boot - 20.0, "m".repeat(200));
+    let header = json!({"type": "session", "version": 3, "timestamp": timestamp(at), "cwd": env.project("app")});
+    let message = |role| json!({"type": "message", "message": {"role": role, "content": "hello", "provider": half, "model": half}});
+    let path = env.home.join(".pi/agent/sessions/app/2027_lexer.jsonl");
+    write(
+        &path,
+        format!("{header}\n{}\n{}\n", message("user"), message("assistant")),
+    );
+    set_mtime(&path, at);
+    env.discover("");
+    env.pfr("--last-plan -n").success().says("--session lexer");
+}
+
+#[test]
 fn a_session_with_an_impossible_directory_does_not_cost_the_plan() {
     let env = TestEnv::new();
     let odd = env
