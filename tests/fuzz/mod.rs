@@ -88,7 +88,9 @@ fn fuzz(target: &str, play: Play, cases: u64, samples: &'static [&str]) {
                 RecvTimeoutError::Timeout => "hangs",
                 RecvTimeoutError::Disconnected => "fails",
             };
-            panic!("{target} {what}: FUZZ_SEED={seed} cargo test --lib fuzz::{target}")
+            panic!(
+                "{target} {what}: FUZZ_SEED={seed} cargo test --lib fuzz::{target} -- --nocapture"
+            )
         });
         assert!(is_used || seed != 0, "{target} refuses its valid sample");
         (played, used) = (played + 1, used + u64::from(is_used));
