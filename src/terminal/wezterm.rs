@@ -150,9 +150,12 @@ impl Terminal for WezTerm {
                 let share = format!("--percent={percent}");
                 return create(&["split-pane", &id(pane)?, side, &share]);
             }
-            (Position::Tab { beside, .. }, _) if let Some(pane) = beside => {
-                create(&["spawn", &id(pane)?])?
-            }
+            (
+                Position::Tab {
+                    beside: Some(pane), ..
+                },
+                _,
+            ) => create(&["spawn", &id(pane)?])?,
             (Position::Anywhere, Some(own)) if !self.windows => {
                 create(&["spawn", &format!("--window-id={}", own.window_id)])?
             }
