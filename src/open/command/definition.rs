@@ -12,6 +12,8 @@ const ARGUMENTS: [&str; 6] = ["$@", "${@}", "$*", "$argv", "${argv}", "${argv[@]
 const SEPARATORS: [char; 4] = ['\n', ';', '&', '|'];
 /// An alias of an alias is followed this far.
 const DEPTH: usize = 4;
+/// Each time that a command names the agent, all that follows is read again. With more it is intricate.
+const MENTIONS: usize = 8;
 
 pub enum Definition {
     Expanded(Expansion),
@@ -156,6 +158,7 @@ fn expand(text: &str, is_function: bool, spec: &Spec) -> Option<Expansion> {
     };
     let (at, given) = (start..words.len())
         .filter(is_agent)
+        .take(MENTIONS)
         .map(|at| (at, Given::parse(spec.flags, &values[at + 1..])))
         .find(|(_, given)| given.words.is_empty())?;
     let raw = |words: &[Word]| Vec::from_iter(words.iter().map(|word| word.raw.clone()));
@@ -204,4 +207,17 @@ fn is_wrapped_program(word: &str, spec: &Spec) -> bool {
         .filter(|folder| folder.ends_with('/') && !word.contains('@'));
     is_program(word, spec)
         && folder.is_none_or(|folder| folder.ends_with("bin/") || folder.ends_with("/local/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrapper_may_name_the_agent_but_not_without_end() {
+        let spec = crate::agent::named("codex").unwrap().spec();
+        let command = |count| format!("jail {}codex", "--name codex ".repeat(count));
+        assert_eq!(expand(&command(1), false, spec).unwrap().wrapper.len(), 3);
+        assert!(expand(&command(1000), false, spec).is_none());
+    }
 }
