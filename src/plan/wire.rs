@@ -41,7 +41,8 @@ pub struct File {
     #[serde(skip_deserializing)]
     lookback_hours: f64,
     total_candidates_scanned: usize,
-    skipped_running: usize,
+    /// Narrow, so that adding to it cannot overflow.
+    skipped_running: u32,
     #[serde(skip_deserializing)]
     skipped_ntm: usize,
     #[serde(skip_deserializing)]
@@ -237,7 +238,7 @@ impl From<&Plan> for File {
             pre_boot_lookback: timing.pre_boot_lookback.as_seconds_f64(),
             lookback_hours: timing.lookback.as_seconds_f64() / 3600.0,
             total_candidates_scanned: summary.scanned,
-            skipped_running: summary.skipped_running,
+            skipped_running: summary.skipped_running.try_into().unwrap_or(u32::MAX),
             skipped_ntm: summary.skipped_ntm,
             skipped_subagents: summary.skipped_subagents,
             skipped_headless: summary.skipped_headless,
@@ -329,7 +330,7 @@ impl File {
                     .map(Moment::from),
             },
             scanned: self.total_candidates_scanned,
-            skipped_running: self.skipped_running,
+            skipped_running: self.skipped_running as usize,
             skipped_ntm: 0,
             skipped_subagents: 0,
             skipped_headless: 0,

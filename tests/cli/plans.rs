@@ -157,6 +157,7 @@ fn a_plan_with_a_bad_field_is_refused() {
         ("/created_at", json!("yesterday")),
         ("/boot_time", json!("early")),
         ("/confidence", json!("total")),
+        ("/skipped_running", json!(u64::MAX)),
         ("/sessions", json!({})),
         ("/sessions/0/provider", json!("clippy")),
         ("/sessions/0/session_id", json!("x; touch owned")),
