@@ -22,7 +22,7 @@ const SIZE_LIMIT: u64 = 16 << 20;
 const BOOT_SLACK: Span = Span::seconds(5);
 const FUTURE_SLACK: Span = Span::minutes(5);
 
-/// What is not read back is derived afresh.
+/// The fields that are not read back are there for people and scripts.
 #[derive(Serialize, Deserialize)]
 pub struct File {
     schema_version: u64,
@@ -41,7 +41,8 @@ pub struct File {
     #[serde(skip_deserializing)]
     lookback_hours: f64,
     total_candidates_scanned: usize,
-    skipped_running: usize,
+    /// Narrow, so that adding to it cannot overflow.
+    skipped_running: u32,
     #[serde(skip_deserializing)]
     skipped_ntm: usize,
     #[serde(skip_deserializing)]
@@ -152,7 +153,16 @@ impl From<&[Offer]> for Listing {
 
 impl Entry {
     fn new(offer: &Offer, losses: &[NumberedLoss]) -> Self {
-        let details = offer.details.clone();
+        let (details, selector) = (offer.details.clone(), offer.account.selector.as_deref());
+        let loss = losses.iter().find(|it| Some(it.loss) == offer.loss);
+        // A name that `validate` refuses would cost the whole plan.
+        let setting = |name: String| {
+            if is_setting(&name) {
+                name
+            } else {
+                String::new()
+            }
+        };
         let lossy = |path: &Path| path.to_string_lossy().into_owned();
         Self {
             provider: offer.provider.into(),
@@ -162,8 +172,8 @@ impl Entry {
             cwd: details.cwd,
             title: details.title,
             preview: details.preview,
-            model: details.model,
-            effort: details.effort,
+            model: setting(details.model),
+            effort: setting(details.effort),
             interrupted: details.interrupted,
             restores_settings: details.restores_settings,
             problems: offer.problems.iter().map(ToString::to_string).collect(),
@@ -171,18 +181,10 @@ impl Entry {
             is_ntm: details.origin == Origin::Swarm,
             evidence: reason::evidence(offer),
             account: lossy(&offer.account.folder).into(),
-            account_selector: offer
-                .account
-                .selector
-                .as_deref()
-                .map(lossy)
-                .unwrap_or_default(),
+            account_selector: selector.map(lossy).unwrap_or_default(),
             permission_mode: Some(details.permission_mode),
             bypass: Some(details.bypass),
-            loss: losses
-                .iter()
-                .find(|it| Some(it.loss) == offer.loss)
-                .map(|it| it.id),
+            loss: loss.map(|it| it.id),
             resume_cmd: Some(offer.command.clone()),
             shown: Shown {
                 branch: details.branch,
@@ -194,23 +196,34 @@ impl Entry {
             },
         }
     }
+
+    fn validate(&self) -> Result<()> {
+        let agent = agent::named(&self.provider)
+            .with_context(|| format!("provider {:?} is not one that pfr knows", self.provider))?;
+        // A damaged transcript can have lost most of its id, and must not cost the whole plan.
+        ensure!(
+            agent.is_whole_id(&self.session_id) || !self.problems.is_empty(),
+            "session_id is not an id of {}",
+            self.provider
+        );
+        ensure!(
+            self.cwd.is_empty() || is_directory_name(&self.cwd),
+            "cwd is not an absolute path"
+        );
+        for (name, value) in [("model", &self.model), ("effort", &self.effort)] {
+            ensure!(
+                value.is_empty() || is_setting(value),
+                "{name} {value:?} is not a valid name"
+            );
+        }
+        Ok(())
+    }
 }
 
 impl From<&Plan> for File {
-    fn from(
-        Plan {
-            summary,
-            sessions,
-            maybe,
-            ..
-        }: &Plan,
-    ) -> Self {
-        let Summary {
-            boot,
-            timing,
-            confidence,
-            ..
-        } = summary;
+    fn from(plan: &Plan) -> Self {
+        let (summary, sessions) = (&plan.summary, &plan.sessions);
+        let (boot, timing, confidence) = (&summary.boot, &summary.timing, &summary.confidence);
         let losses = losses(sessions.iter());
         Self {
             schema_version: SCHEMA_VERSION,
@@ -225,7 +238,7 @@ impl From<&Plan> for File {
             pre_boot_lookback: timing.pre_boot_lookback.as_seconds_f64(),
             lookback_hours: timing.lookback.as_seconds_f64() / 3600.0,
             total_candidates_scanned: summary.scanned,
-            skipped_running: summary.skipped_running,
+            skipped_running: summary.skipped_running.try_into().unwrap_or(u32::MAX),
             skipped_ntm: summary.skipped_ntm,
             skipped_subagents: summary.skipped_subagents,
             skipped_headless: summary.skipped_headless,
@@ -233,7 +246,7 @@ impl From<&Plan> for File {
             confidence: confidence.level,
             confidence_reasons: confidence.reasons.clone(),
             sessions: entries(sessions, &losses),
-            maybe: entries(maybe, &losses),
+            maybe: entries(&plan.maybe, &losses),
             losses,
         }
     }
@@ -246,17 +259,8 @@ impl File {
             schema_version: u64,
         }
         let bytes = files::read(path, SIZE_LIMIT)?;
-        ensure!(
-            bytes.iter().any(|&byte| byte > b' '),
-            "it is empty or zeroed"
-        );
-        ensure!(
-            !matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]),
-            "it is saved as UTF-16, not UTF-8"
-        );
-        let bytes = files::without_bom(&bytes);
-        let Versioned { schema_version } =
-            serde_json::from_slice(bytes).context("it is not a valid plan")?;
+        let json = text::from_utf8(&bytes)?;
+        let Versioned { schema_version } = text::from_json(json)?;
         ensure!(
             schema_version <= SCHEMA_VERSION,
             "its schema_version {schema_version} is from a newer version of pfr"
@@ -265,8 +269,7 @@ impl File {
             schema_version == SCHEMA_VERSION,
             "its schema_version is not {SCHEMA_VERSION}"
         );
-        let file: Self =
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes))?;
+        let file: Self = text::from_json(json)?;
         ensure!(
             Moment::parse(&file.created_at).is_some(),
             "created_at is not an RFC 3339 time with a zone"
@@ -327,36 +330,12 @@ impl File {
                     .map(Moment::from),
             },
             scanned: self.total_candidates_scanned,
-            skipped_running: self.skipped_running,
+            skipped_running: self.skipped_running as usize,
             skipped_ntm: 0,
             skipped_subagents: 0,
             skipped_headless: 0,
             filtered_out: 0,
             is_partial: false,
         }
-    }
-}
-
-impl Entry {
-    fn validate(&self) -> Result<()> {
-        let agent = agent::named(&self.provider)
-            .with_context(|| format!("provider {:?} is not one that pfr knows", self.provider))?;
-        // A damaged transcript can have lost most of its id, and must not cost the whole plan.
-        ensure!(
-            agent.is_whole_id(&self.session_id) || !self.problems.is_empty(),
-            "session_id is not an id of {}",
-            self.provider
-        );
-        ensure!(
-            self.cwd.is_empty() || is_directory_name(&self.cwd),
-            "cwd is not an absolute path"
-        );
-        for (name, value) in [("model", &self.model), ("effort", &self.effort)] {
-            ensure!(
-                value.is_empty() || is_setting(value),
-                "{name} {value:?} is not a valid name"
-            );
-        }
-        Ok(())
     }
 }

@@ -157,6 +157,7 @@ fn a_plan_with_a_bad_field_is_refused() {
         ("/created_at", json!("yesterday")),
         ("/boot_time", json!("early")),
         ("/confidence", json!("total")),
+        ("/skipped_running", json!(u64::MAX)),
         ("/sessions", json!({})),
         ("/sessions/0/provider", json!("clippy")),
         ("/sessions/0/session_id", json!("x; touch owned")),
@@ -200,6 +201,38 @@ fn a_plan_saved_by_an_editor_with_a_bom_and_crlf_loads() {
 }
 
 #[test]
+fn a_plan_that_an_editor_has_spoilt_is_refused_with_the_cause_and_kept() {
+    let env = TestEnv::new();
+    env.lost::<1>();
+    env.discover("");
+    let text = format!("{:#}", env.plan().0);
+    let utf_16 =
+        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+    let cases: [(Vec<u8>, _); 6] = [
+        (
+            utf_16(&format!("\u{feff}{text}"), u16::to_le_bytes),
+            "saved again as UTF-8",
+        ),
+        (utf_16(&text, u16::to_be_bytes), "it is UTF-16"),
+        (b"{\n\"title\": \"caf\xe9\"}".into(), "line 2 is not UTF-8"),
+        (format!("// mine\n{text}").into(), "not valid JSON"),
+        (
+            b"{\"schema_version\": \"1\"}".into(),
+            "schema_version: invalid type",
+        ),
+        (b"\r\n".into(), "it is empty"),
+    ];
+    for (bytes, cause) in cases {
+        env.write("edited.json", &bytes);
+        env.pfr("--plan edited.json -n")
+            .exits(1)
+            .says(cause)
+            .says("pfr --dry-run");
+        assert_eq!(fs::read(env.home.join("edited.json")).unwrap(), bytes);
+    }
+}
+
+#[test]
 fn a_missing_plan_says_how_to_make_one() {
     let env = TestEnv::new();
     env.pfr("--last-plan -y")
@@ -238,6 +271,23 @@ fn a_plan_follows_a_transcript_that_has_moved() {
     let plan = env.discover("--last-plan");
     assert_eq!(plan.entry(&session)["path"], json!(moved));
     assert_eq!(plan.entry(&session)["problems"], json!([]));
+}
+
+#[test]
+fn a_session_with_an_impossible_model_does_not_cost_the_plan() {
+    let env = TestEnv::new();
+    env.lost::<1>();
+    let (at, half) = (env.boot - 20.0, "m".repeat(200));
+    let header = json!({"type": "session", "version": 3, "timestamp": timestamp(at), "cwd": env.project("app")});
+    let message = |role| json!({"type": "message", "message": {"role": role, "content": "hello", "provider": half, "model": half}});
+    let path = env.home.join(".pi/agent/sessions/app/2027_lexer.jsonl");
+    write(
+        &path,
+        format!("{header}\n{}\n{}\n", message("user"), message("assistant")),
+    );
+    set_mtime(&path, at);
+    env.discover("");
+    env.pfr("--last-plan -n").success().says("--session lexer");
 }
 
 #[test]
