@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use md5::{Digest, Md5};
 use rayon::prelude::*;
 
-use super::database::folders::Layout;
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Never};
+use super::folders::Layout;
 use super::jsonl::{self, excerpt};
 use super::listing::{self, Listing};
 use super::{Agent, Marked, Scan, Spec};
@@ -27,15 +27,11 @@ const SPEC: Spec = Spec {
     name: "cursor",
     program: "cursor-agent",
     other_programs: &["/.local/bin/agent"],
-    alias: None,
     folder: ".cursor",
     transcripts: "chats",
-    markers: None,
-    has_heartbeat: false,
     relocation_variable: "CURSOR_CONFIG_DIR",
     parent_variables: &["CURSOR_AGENT"],
     package: "cursor-agent",
-    modes: &[],
     endpoint_variables: &["CURSOR_API_ENDPOINT"],
     credentials: &["CURSOR_API_KEY"],
     flags: &[
@@ -51,9 +47,7 @@ const SPEC: Spec = Spec {
             "--resume? --continue --workspace= --print|-p",
         ),
     ],
-    dialogs: &[],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 /// SQLite, which is never opened here: that could change its log, and it holds a key.
@@ -130,17 +124,11 @@ impl Agent for Cursor {
     }
 
     fn runs(&self, scan: &Scan) -> Vec<(SessionId, Run)> {
-        let unclosed = |chat: &&Stored| {
+        scan.each(|chat| {
             let is_open = scan.marked.runs.contains_key(&chat.id);
             let has_log = !is_open && chat.path.with_file_name(LOG).exists();
-            has_log.then(|| {
-                (
-                    chat.id.clone(),
-                    Run::ended_at(How::NoExitRecord, chat.written),
-                )
-            })
-        };
-        scan.wanted.iter().filter_map(unclosed).collect()
+            has_log.then(|| Run::ended_at(How::NoExitRecord, chat.written))
+        })
     }
 
     fn resume(&self, session: &Session, kept: &[String], prompt: Option<&str>) -> Vec<String> {

@@ -1,8 +1,5 @@
 //! Opens an agent's SQLite database so that reading changes nothing.
 
-#[path = "folders.rs"]
-pub mod folders;
-
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 

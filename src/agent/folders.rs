@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::agent::listing::Listing;
+use super::listing::Listing;
 use crate::model::{SessionId, Stored};
 
 /// Where an agent's session folders are.

@@ -8,6 +8,7 @@ mod cursor;
 mod database;
 pub mod dialogs;
 pub mod flags;
+mod folders;
 mod gemini;
 mod history;
 pub mod jsonl;
@@ -64,6 +65,20 @@ pub fn of(session: &Session) -> &'static dyn Agent {
     named(session.provider).expect("a session's provider is an agent's own name")
 }
 
+/// The obstacle of an agent that cannot resume a session in another directory.
+fn obstacle_to_move(session: &Session) -> Option<Problem> {
+    let own = session
+        .moved
+        .then(|| of(session).describe(&session.stored).ok())??
+        .cwd;
+    let text = format!(
+        "{} resumes a session only in the directory it was started in",
+        session.provider
+    );
+    (!own.is_empty() && own != session.details.cwd)
+        .then(|| Problem::blocking(text).fix("create that directory again"))
+}
+
 /// What sets an agent apart in names alone.
 pub struct Spec {
     /// The value of `--providers` and of `provider`.
@@ -102,6 +117,28 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// An agent's table names only what the agent has, and takes the rest from here.
+    pub const BARE: Self = Self {
+        name: "",
+        program: "",
+        other_programs: &[],
+        alias: None,
+        folder: "",
+        transcripts: "",
+        markers: None,
+        has_heartbeat: false,
+        relocation_variable: "",
+        parent_variables: &[],
+        package: "",
+        modes: &[],
+        endpoint_variables: &[],
+        credentials: &[],
+        flags: &[],
+        dialogs: &[],
+        login_query: None,
+        hook_settings: None,
+    };
+
     /// The variable that replaces its launcher.
     pub fn launcher_variable(&self) -> String {
         format!("PFR_{}_CMD", self.name.to_uppercase())
@@ -174,6 +211,14 @@ pub struct Scan<'a> {
     pub wanted: &'a [&'a Stored],
     /// Any other that a log shows to have been open after this time may be reported on too.
     pub since: Option<Moment>,
+}
+
+impl Scan<'_> {
+    /// For an agent that knows at most one run of each wanted session.
+    fn each(&self, run: impl Fn(&Stored) -> Option<Run>) -> Vec<(SessionId, Run)> {
+        let named = |stored: &&Stored| Some((stored.id.clone(), run(stored)?));
+        self.wanted.iter().filter_map(named).collect()
+    }
 }
 
 /// The little that must be known of every recent session.
@@ -359,6 +404,11 @@ pub trait Agent: Sync {
 
     /// Whether this flag keeps a session that `is_held` from being shown.
     fn conflicts_with_holder(&self, _flag: &GivenFlag) -> bool {
+        false
+    }
+
+    /// Whether it refuses to start with both flags: the first from `resume`, the second from a launcher.
+    fn refuses_both(&self, _own: &GivenFlag, _added: &GivenFlag) -> bool {
         false
     }
 

@@ -169,6 +169,6 @@ impl<'a> Context<'a> {
     }
 }
 
-fn print_json(offers: &[Offer]) -> Result<Exit> {
-    ui::print_json(&Listing::from(offers)).map(|()| Exit::Done)
+fn print_json(offers: &[Offer], closed: impl Iterator<Item = Offer>) -> Result<Exit> {
+    ui::print_json(&Listing::new(offers, closed)).map(|()| Exit::Done)
 }

@@ -53,7 +53,7 @@ pub(super) fn open(
     if flags.json {
         let offers = launchers.offer(drafts);
         context.warn_of_a_silent_shell();
-        return super::print_json(&offers);
+        return super::print_json(&offers, std::iter::empty());
     }
     context.begin_list(&drafts, Listed::Named);
     let opening = (!flags.dry_run && !here)

@@ -10,7 +10,7 @@ use super::{Context, Exit, restore};
 use crate::agent::{self, accounts};
 use crate::discover::{Discovery, Found};
 use crate::ledger::sets::{self, Member, Set};
-use crate::model::{Account, Cause, Key, Loss, Moment, Reason, Session, Stored};
+use crate::model::{Account, Cause, Key, Loss, Moment, Problem, Reason, Session, Stored};
 use crate::open::layout::record;
 use crate::system::text;
 use crate::{cluster, ui};
@@ -104,10 +104,11 @@ pub fn restore(context: &Context, name: &str, here: bool) -> Result<Exit> {
     let discovery = context.discover_to_open(&also.collect::<Vec<_>>());
     let outcome = cluster::judge(&discovery.evidence());
     let is_whole = members.len() == set.sessions.len();
-    if !is_whole {
-        let count = set.sessions.len() - members.len();
+    let path = sets::path(&context.settings.state_dir, name);
+    for fault in set.faults() {
+        let path = text::short_path(&path, &context.settings.home);
         context.ui.warn(&format!(
-            "{count} session(s) of the set cannot be read, and are left out"
+            "a session of the set is left out ({fault}); mend it in {path}"
         ));
     }
     let current = |key: &Key| {
@@ -157,9 +158,18 @@ fn as_saved(mut session: Session, member: &Member, set: &Set) -> Session {
         return session;
     }
     // A later run may have had more access than the one that was saved.
-    agent::of(&session)
-        .spec()
-        .narrow(&mut session.details, &member.permission_mode);
+    let (spec, mode) = (agent::of(&session).spec(), member.permission_mode.as_str());
+    let is_known =
+        ["", &session.details.permission_mode].contains(&mode) || spec.modes.contains(&mode);
+    if !spec.narrow(&mut session.details, mode) && !is_known && !spec.modes.is_empty() {
+        let (what, modes) = (
+            format!("the set's permission_mode {mode:?} cannot be set"),
+            spec.modes.join(", "),
+        );
+        spec.narrow(&mut session.details, spec.modes.get(1).unwrap_or(&""));
+        (session.details.problems)
+            .push(Problem::warning(what).fix(format!("it is one of {modes}")));
+    }
     if !session.details.relocated {
         session.details.cwd.clone_from(&member.directory);
     }

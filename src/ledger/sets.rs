@@ -22,14 +22,17 @@ pub struct Set {
     version: u64,
     pub saved_at: Moment,
     boot: Boot,
-    pub sessions: Vec<Readable>,
+    pub sessions: Vec<Record>,
     #[serde(default, deserialize_with = "unless_damaged")]
     groups: Vec<Group>,
 }
 
-/// A member, unless its record is damaged.
 #[derive(Serialize, Deserialize)]
-pub struct Readable(#[serde(deserialize_with = "unless_damaged")] Option<Member>);
+#[serde(untagged)]
+pub enum Record {
+    Whole(Box<Member>),
+    Damaged(serde_json::Value),
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Member {
@@ -55,13 +58,37 @@ impl Set {
             version: VERSION,
             saved_at: machine.now,
             boot: machine.boot.clone(),
-            sessions: members.into_iter().map(Some).map(Readable).collect(),
+            sessions: members
+                .into_iter()
+                .map(Box::new)
+                .map(Record::Whole)
+                .collect(),
             groups,
         }
     }
 
     pub fn members(&self) -> impl Iterator<Item = &Member> + Clone {
-        self.sessions.iter().filter_map(|record| record.0.as_ref())
+        self.sessions.iter().filter_map(|record| match record {
+            Record::Whole(member) => Some(&**member),
+            Record::Damaged(_) => None,
+        })
+    }
+
+    /// What is wrong with each session that cannot be opened.
+    pub fn faults(&self) -> impl Iterator<Item = String> {
+        let fault = |record: &Record| match record {
+            Record::Whole(member) => {
+                let name = &member.key.provider;
+                let is_unknown = crate::agent::named(name).is_none();
+                is_unknown.then(|| format!("provider {name:?} is not one that pfr knows"))
+            }
+            Record::Damaged(value) => {
+                let error = serde_path_to_error::deserialize::<_, Member>(value).err();
+                error.map(|error| error.to_string())
+            }
+        };
+        let records = self.sessions.iter().enumerate();
+        records.filter_map(move |(at, record)| Some(format!("sessions[{at}]: {}", fault(record)?)))
     }
 
     pub fn member(&self, key: &Key) -> Option<&Member> {
@@ -129,6 +156,6 @@ pub fn remove(state_dir: &Path, name: &str) -> Result<()> {
     fs::remove_file(&path).with_context(|| format!("could not remove {}", path.display()))
 }
 
-fn path(state_dir: &Path, name: &str) -> PathBuf {
+pub fn path(state_dir: &Path, name: &str) -> PathBuf {
     state_dir.join(format!("sets/{name}.json"))
 }

@@ -1,9 +1,10 @@
 //! A plan as it is written: schema 1, which the Python pfr's plans have too.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::Plan;
 use crate::agent;
@@ -62,9 +63,10 @@ pub struct File {
 
 /// What `list` and `restore` print.
 #[derive(Serialize)]
-pub struct Listing {
+pub struct Listing<'a> {
     losses: Vec<NumberedLoss>,
-    sessions: Vec<Entry>,
+    #[serde(serialize_with = "as_they_come")]
+    sessions: RefCell<Box<dyn Iterator<Item = Entry> + 'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -143,12 +145,24 @@ fn entries(offers: &[Offer], losses: &[NumberedLoss]) -> Vec<Entry> {
         .collect()
 }
 
-impl From<&[Offer]> for Listing {
-    fn from(offers: &[Offer]) -> Self {
+impl<'a> Listing<'a> {
+    /// The `closed` sessions are read while it is written.
+    pub fn new(offers: &[Offer], closed: impl Iterator<Item = Offer> + 'a) -> Self {
         let losses = losses(offers.iter());
-        let sessions = entries(offers, &losses);
-        Self { losses, sessions }
+        let closed = closed.map(|offer| Entry::new(&offer, &[]));
+        let sessions = entries(offers, &losses).into_iter().chain(closed);
+        Self {
+            losses,
+            sessions: RefCell::new(Box::new(sessions)),
+        }
     }
+}
+
+fn as_they_come<S: Serializer>(
+    entries: &RefCell<impl Iterator<Item = Entry>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(&mut *entries.borrow_mut())
 }
 
 impl Entry {

@@ -37,6 +37,14 @@ pub fn is_in(name: &str, value: &str) -> bool {
 
 /// A prompt or a command without its keys, its quoted JSON, and the values given to names such as `API_KEY`.
 pub fn masked(text: &str) -> String {
+    // Most prompts have nothing that could be one, and a long list has many prompts.
+    let is_long = |word: &[u8]| word.len() >= LEAST_KEY;
+    if !text.as_bytes().split(|&byte| byte == b' ').any(is_long)
+        && memchr::memchr2(b'=', b'{', text.as_bytes()).is_none()
+        && !["://", "--api-key"].iter().any(|sign| text.contains(sign))
+    {
+        return text.into();
+    }
     let (mut shown, mut previous) = (String::new(), "");
     for word in text::shell_pieces(text, |c| c.is_whitespace() || c == ';') {
         let is_blank = word.trim().is_empty();

@@ -10,7 +10,7 @@ pub mod summary;
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -161,23 +161,40 @@ pub fn print(text: &str) {
     io::stdout().write_all(text.as_bytes()).ok();
 }
 
-/// JSON escapes the C0 controls by itself, but not the rest of what a terminal obeys.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_string_pretty(value)? + "\n";
-    let mut safe = String::with_capacity(json.len());
-    for c in json.chars() {
-        match c {
-            '\u{7f}'.. if text::is_unprintable(c) => {
-                safe.push_str(&format!("\\u{:04x}", u32::from(c)))
-            }
-            _ => safe.push(c),
-        }
-    }
-    match io::stdout().write_all(safe.as_bytes()) {
+    let mut stdout = SafeJson(BufWriter::with_capacity(64 << 10, io::stdout().lock()));
+    let written = serde_json::to_writer_pretty(&mut stdout, value).map_err(io::Error::from);
+    match written
+        .and_then(|()| stdout.write_all(b"\n"))
+        .and_then(|()| stdout.flush())
+    {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(error).context("could not write to stdout")
         }
         _ => Ok(()),
+    }
+}
+
+/// JSON escapes the C0 controls by itself, but not the rest of what a terminal obeys.
+struct SafeJson<W>(W);
+
+impl<W: Write> Write for SafeJson<W> {
+    /// serde_json writes whole characters.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|&byte| byte < 0x7f) {
+            return self.0.write_all(bytes).map(|()| bytes.len());
+        }
+        for c in String::from_utf8_lossy(bytes).chars() {
+            match text::is_unprintable(c) {
+                true => write!(self.0, "\\u{:04x}", u32::from(c))?,
+                false => write!(self.0, "{c}")?,
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 
@@ -231,10 +248,9 @@ pub fn clip_start(text: &str, width: usize) -> String {
     if measure_text_width(text) <= width {
         return text.into();
     }
-    let mut ends = text.char_indices().map(|(at, _)| &text[at..]);
-    let end = ends
-        .find(|end| measure_text_width(end) < width)
-        .unwrap_or_default();
+    let ends = text.char_indices().rev().map(|(at, _)| &text[at..]);
+    let fitting = ends.take_while(|end| measure_text_width(end) < width);
+    let end = fitting.last().unwrap_or_default();
     format!("…{}", &end[end.find('/').unwrap_or(0)..])
 }
 

@@ -1,7 +1,7 @@
 //! Times the release binary, as a whole process, on generated histories in a scratch HOME.
 
-mod cold;
 mod agents;
+mod cold;
 mod commands;
 mod history;
 mod live;

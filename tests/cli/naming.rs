@@ -191,3 +191,13 @@ fn here_runs_one_session_in_this_terminal_and_gives_the_shell_back() {
             .contains(&totals.id.as_str())
     );
 }
+
+#[test]
+fn a_number_beyond_the_last_list_can_be_a_branch() {
+    let env = TestEnv::new();
+    let ticket = env.claude("app").envelope(json!({"gitBranch": "123"}));
+    let ticket = ticket.turn("go").killed();
+    env.pfr("list").success();
+    env.discover("restore 123").offers([&ticket]);
+    env.pfr("restore 124").exits(1).says("no row 124");
+}

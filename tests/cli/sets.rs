@@ -102,6 +102,12 @@ fn a_set_never_brings_more_access_than_was_saved() {
         .written();
     let command = env.discover("restore --saved").command(&session);
     assert!(command.ends_with("--permission-mode plan"), "{command}");
+
+    let path = env.state("sets/default.json");
+    write(&path, read(&path).replace("\"plan\"", "\"Plan\""));
+    let misspelt = env.discover("restore --saved");
+    misspelt.mentions(&session, "problems", "cannot be set");
+    assert!(!misspelt.command(&session).contains("bypass"));
 }
 
 #[test]
@@ -119,7 +125,8 @@ fn damage_costs_only_what_it_touches_and_a_newer_format_is_left_alone() {
     fs::remove_file(&sessions[2].path).unwrap();
     env.pfr("restore --saved")
         .exits(1)
-        .says("1 session(s) of the set cannot be read");
+        .says("invalid type: sequence")
+        .says("mend it in");
     env.report()
         .state(&sessions[0], "ready")
         .state(&sessions[2], "skipped");

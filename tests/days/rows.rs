@@ -16,22 +16,12 @@ pub const TABLE: &str = ".local/share/rows/data/table";
 const SPEC: Spec = Spec {
     name: "rows",
     program: "rows",
-    other_programs: &[],
-    alias: None,
     folder: ".local/share/rows",
     transcripts: "data",
-    markers: None,
-    has_heartbeat: false,
     relocation_variable: "ROWS_HOME",
-    parent_variables: &[],
     package: "rows",
-    modes: &[],
-    endpoint_variables: &[],
-    credentials: &[],
     flags: &[(Effect::Selects, Replay::Never, "--resume=")],
-    dialogs: &[],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 impl Agent for Rows {

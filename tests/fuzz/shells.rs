@@ -33,7 +33,7 @@ impl crate::fuzz::Case<'_> {
             let answers = Answers::parse(&text)?;
             answers.assigned_values("CLAUDE_CONFIG_DIR");
             let settled = settle(&wanted, Names::Known(&answers), &environment);
-            super::super::words::masked(&settled.line(true));
+            crate::system::secrets::masked(&settled.line(true));
             let is_bypass = |flag: &Vec<String>| flag[0].starts_with("--dangerously");
             assert!(wanted.bypass || !settled.launch.flags.iter().any(is_bypass));
             Some(())

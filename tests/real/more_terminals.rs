@@ -182,6 +182,12 @@ fn zellij_gets_its_tabs_and_splits_back_from_a_plain_terminal() {
     });
     assert!(is_back, "{before:#?} {:#?}", shape("shop-pfr"));
 
+    let metadata = m.read(".cache/zellij/0.43.1/session_info/shop-pfr/session-metadata.kdl");
+    let mut titles = metadata
+        .lines()
+        .filter(|it| it.trim().starts_with("title "));
+    assert!(titles.all(|it| !it.contains("/tmp/pfr-")), "{metadata}");
+
     let copy = ".cache/zellij/0.43.1/session_info/shop-pfr/session-layout.kdl";
     wait_until("zellij has a copy", || !m.read(copy).is_empty());
     m.power_cut();

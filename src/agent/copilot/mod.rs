@@ -8,11 +8,11 @@ mod workspace;
 use std::io;
 use std::path::Path;
 
-use super::database::folders::Layout;
 use super::dialogs::{self, Dialog};
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
 use super::flags::Table;
+use super::folders::Layout;
 use super::listing::Listing;
 use super::{Agent, Glance, Marked, Reading, Scan, Spec};
 use crate::model::{Account, Details, Run, Session, SessionId, Stored};
@@ -24,11 +24,9 @@ const SPEC: Spec = Spec {
     name: "copilot",
     program: "copilot",
     other_programs: &["/@github/copilot/npm-loader.js"],
-    alias: None,
     folder: ".copilot",
     transcripts: "session-state",
     markers: Some("session-state"),
-    has_heartbeat: false,
     relocation_variable: "COPILOT_HOME",
     parent_variables: &[
         "COPILOT_AGENT_SESSION_ID",
@@ -38,7 +36,6 @@ const SPEC: Spec = Spec {
         "COPILOT_LOADER_PID",
     ],
     package: "@github/copilot",
-    modes: &[],
     endpoint_variables: &[
         "COPILOT_PROVIDER_BASE_URL",
         "COPILOT_PROVIDER_TYPE",
@@ -57,8 +54,7 @@ const SPEC: Spec = Spec {
             "unless it is open elsewhere, choose \"Resume anyway\"",
         ),
     ],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 #[rustfmt::skip]

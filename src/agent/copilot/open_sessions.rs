@@ -62,14 +62,10 @@ fn listed(
 }
 
 pub fn runs(scan: &Scan) -> Vec<(SessionId, Run)> {
-    let run = |stored: &&Stored| {
-        let run = match scan.marked.runs.get(&stored.id) {
-            Some(entry) => with_entry(entry, stored, scan.machine)?,
-            None => without_entry(stored, scan)?,
-        };
-        Some((stored.id.clone(), run))
-    };
-    scan.wanted.iter().filter_map(run).collect()
+    scan.each(|stored| match scan.marked.runs.get(&stored.id) {
+        Some(entry) => with_entry(entry, stored, scan.machine),
+        None => without_entry(stored, scan),
+    })
 }
 
 /// Tells a signal from a kill.

@@ -25,11 +25,8 @@ const SPEC: Spec = Spec {
     name: "gemini",
     program: "gemini",
     other_programs: &["/bundle/gemini.js", "/gemini-cli/dist/index.js"],
-    alias: None,
     folder: ".gemini",
     transcripts: "tmp",
-    markers: None,
-    has_heartbeat: false,
     relocation_variable: "GEMINI_CLI_HOME",
     parent_variables: &[
         "GEMINI_CLI",
@@ -37,7 +34,6 @@ const SPEC: Spec = Spec {
         "GEMINI_CLI_NO_RELAUNCH",
     ],
     package: "@google/gemini-cli",
-    modes: &[],
     endpoint_variables: &[
         "GOOGLE_GEMINI_BASE_URL",
         "GOOGLE_VERTEX_BASE_URL",
@@ -50,8 +46,7 @@ const SPEC: Spec = Spec {
         dialogs::login("How would you like to authenticate"),
         dialogs::login("Enter Gemini API Key"),
     ],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 #[rustfmt::skip]
@@ -91,7 +86,7 @@ impl Agent for Gemini {
 
     fn describe(&self, transcript: &Stored) -> io::Result<Details> {
         let mut details = chat::describe(transcript)?;
-        details.cwd = directory(&transcript.path).unwrap_or_default();
+        details.cwd = project_root(project(&transcript.path)).unwrap_or_default();
         details.origin = typed::Log::beside(&transcript.path).origin(&transcript.id, &details);
         Ok(details)
     }
@@ -136,21 +131,13 @@ impl Agent for Gemini {
             let problem = Problem::blocking("Gemini reads only a folder named .gemini");
             return Some(problem.fix("move this one into a folder of its own, under that name"));
         }
-        let has_moved = session.moved
-            && directory(&session.stored.path).is_some_and(|own| own != session.details.cwd);
-        let problem =
-            Problem::blocking("Gemini finds a chat only from the directory it was started in");
-        has_moved.then(|| problem.fix("create that directory again"))
+        super::obstacle_to_move(session)
     }
 }
 
 /// The project folder of a chat, `<project>/chats/<file>`.
 fn project(chat: &Path) -> &Path {
     chat.ancestors().nth(2).unwrap_or(chat)
-}
-
-fn directory(chat: &Path) -> Option<String> {
-    project_root(project(chat))
 }
 
 fn project_root(project: &Path) -> Option<String> {

@@ -6,11 +6,11 @@ mod session;
 use std::io;
 use std::path::Path;
 
-use super::database::folders::Layout;
 use super::dialogs;
 use super::flags::Effect::*;
 use super::flags::Replay::Never;
 use super::flags::{Given, Table};
+use super::folders::Layout;
 use super::listing::Listing;
 use super::{Agent, Baseline, Glance, Marked, Readiness, Reading, Scan, Spec};
 use crate::model::{Account, Details, Problem, Run, Session, SessionId, Stored};
@@ -22,21 +22,13 @@ const SPEC: Spec = Spec {
     name: "kimi",
     program: "kimi",
     other_programs: &["kimi-code"],
-    alias: None,
     folder: ".kimi-code",
     transcripts: "sessions",
-    markers: None,
-    has_heartbeat: false,
     relocation_variable: "KIMI_CODE_HOME",
-    parent_variables: &[],
     package: "@moonshot-ai/kimi-code",
-    modes: &[],
-    endpoint_variables: &[],
-    credentials: &[],
     flags: FLAGS,
     dialogs: &[dialogs::folder_trust("Trust this project?")],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 /// None is stored, because Kimi overwrites its command line as it starts.
@@ -97,11 +89,7 @@ impl Agent for Kimi {
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        let own = || self.describe(&session.stored).ok();
-        let has_moved = session.moved && own().is_some_and(|own| own.cwd != session.details.cwd);
-        let problem =
-            Problem::blocking("Kimi resumes a session only in the directory it was started in");
-        has_moved.then(|| problem.fix("create that directory again"))
+        super::obstacle_to_move(session)
     }
 
     fn readiness(&self, session: &Session, launch: &Baseline, machine: &Machine) -> Readiness {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::agent::pid_marker::{self, PidMarker};
 use crate::agent::{Marked, Scan, jsonl, listing};
 use crate::model::time::SAME_MOMENT;
-use crate::model::{Account, How, Origin, Run, SessionId, Stored};
+use crate::model::{Account, How, Origin, Run, SessionId};
 use crate::system::files;
 use crate::system::machine::Machine;
 
@@ -66,12 +66,11 @@ fn read(path: &Path, machine: &Machine, warnings: &mut Vec<String>) -> Option<Ru
 
 /// The sessions that a process has left in good order since any marker of theirs was written.
 pub fn runs(scan: &Scan) -> Vec<(SessionId, Run)> {
-    let exit = |stored: &&Stored| {
+    scan.each(|stored| {
         let folder = super::folder(&stored.path).join(FOLDER);
         let changed = fs::read_dir(&folder).ok().and(files::modified(&folder))?;
         let is_current = |run: &Run| run.is_open() || changed <= run.last_alive + SAME_MOMENT;
         let is_marked = scan.marked.runs.get(&stored.id).is_some_and(is_current);
-        (!is_marked).then(|| (stored.id.clone(), Run::ended_at(How::Exited, changed)))
-    };
-    scan.wanted.iter().filter_map(exit).collect()
+        (!is_marked).then(|| Run::ended_at(How::Exited, changed))
+    })
 }

@@ -21,21 +21,15 @@ const SPEC: Spec = Spec {
     name: "omp",
     program: "omp",
     other_programs: &["/@oh-my-pi/pi-coding-agent/dist/cli.js"],
-    alias: None,
     folder: ".omp/agent",
     transcripts: "sessions",
     markers: Some(runs::TERMINALS),
-    has_heartbeat: false,
     relocation_variable: "PI_CODING_AGENT_DIR",
     parent_variables: &["OMPCODE"],
     package: "@oh-my-pi/pi-coding-agent",
-    modes: &[],
-    endpoint_variables: &[],
-    credentials: &[],
     flags: FLAGS,
     dialogs: &[Dialog::new("set-up", "Setup step", "finish or skip it")],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 #[rustfmt::skip]
@@ -79,7 +73,7 @@ impl Agent for OhMyPi {
     }
 
     fn runs(&self, scan: &Scan) -> Vec<(SessionId, Run)> {
-        runs::all(scan)
+        scan.each(|stored| runs::latest(stored, scan))
     }
 
     fn named_in(&self, arguments: &Given) -> Option<SessionId> {
@@ -98,6 +92,6 @@ impl Agent for OhMyPi {
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        sessions::obstacle_to_move(session)
+        super::obstacle_to_move(session)
     }
 }

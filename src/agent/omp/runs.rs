@@ -24,7 +24,7 @@ jsonl::record! {
     struct Exit { kind }
 }
 
-/// A terminal's file alone does not tell how its session ended; `all` does.
+/// A terminal's file alone does not tell how its session ended; `latest` does.
 pub fn markers(account: &Account, machine: &Machine) -> Marked {
     let (mut marked, paths) = listing::markers(&account.folder.join(TERMINALS), machine.boot.time);
     if marked.state.exist() {
@@ -82,12 +82,7 @@ fn terminals(running: &[Running]) -> Vec<(String, Status)> {
     terminals
 }
 
-pub fn all(scan: &Scan) -> Vec<(SessionId, Run)> {
-    let run = |stored: &&Stored| Some((stored.id.clone(), latest(stored, scan)?));
-    scan.wanted.iter().filter_map(run).collect()
-}
-
-fn latest(stored: &Stored, scan: &Scan) -> Option<Run> {
+pub fn latest(stored: &Stored, scan: &Scan) -> Option<Run> {
     let (shown, exit) = (scan.marked.runs.get(&stored.id), exit(&stored.path));
     let Some(shown) = shown else {
         return exit;

@@ -44,15 +44,11 @@ const SPEC: Spec = Spec {
     name: "opencode",
     program: "opencode",
     other_programs: &["/opencode.exe", "/.opencode", "opencode2"],
-    alias: None,
     folder: ".local/share/opencode",
     transcripts: "",
-    markers: None,
-    has_heartbeat: false,
     relocation_variable: "XDG_DATA_HOME",
     parent_variables: &["OPENCODE", "OPENCODE_PID", "OPENCODE_SESSION_ID"],
     package: "opencode-ai",
-    modes: &[],
     // Its settings name both its providers and its permissions. Inline, they can hold a key.
     endpoint_variables: &[
         "OPENCODE_CONFIG",
@@ -62,9 +58,7 @@ const SPEC: Spec = Spec {
     ],
     credentials: &["OPENCODE_API_KEY", "OPENCODE_CONFIG_CONTENT"],
     flags: FLAGS,
-    dialogs: &[],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 #[rustfmt::skip]
@@ -182,13 +176,7 @@ impl Agent for OpenCode {
             let problem = Problem::blocking(format!("{name} reads only a folder named {name}"));
             return Some(problem.fix("move this one into a folder of its own, under that name"));
         }
-        let rows = rows::last_read(&session.stored.path);
-        let own = &rows.by_id.get(session.id())?.directory;
-        let has_moved = session.moved && !own.is_empty() && *own != session.details.cwd;
-        let problem = Problem::blocking(format!(
-            "{name} works in a session's own directory, wherever it is started"
-        ));
-        has_moved.then(|| problem.fix("create that directory again"))
+        super::obstacle_to_move(session)
     }
 }
 

@@ -9,8 +9,8 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 use rusqlite::Connection;
 
-use crate::agent::database;
 use crate::agent::jsonl::{self, excerpt};
+use crate::agent::{database, folders};
 use crate::model::{Details, Moment, Origin, SessionId, Stored, is_setting};
 
 const UNKNOWN_LAYOUT: &str = "its layout is unknown to this pfr, so sessions may be missed";
@@ -77,7 +77,7 @@ pub fn current(path: &Path) -> Arc<Rows> {
         stamp,
         ..Rows::default()
     };
-    if path.try_exists().unwrap_or(true) || database::folders::is_cut_off(path) {
+    if path.try_exists().unwrap_or(true) || folders::is_cut_off(path) {
         rows.fault = rows.read(path).err().map(|error| error.to_string());
     }
     rows.by_id.retain(|_, row| !row.is_archived);

@@ -21,12 +21,8 @@ pub struct Pi;
 const SPEC: Spec = Spec {
     name: "pi",
     program: "pi",
-    other_programs: &[],
-    alias: None,
     folder: ".pi/agent",
     transcripts: "sessions",
-    markers: None,
-    has_heartbeat: false,
     relocation_variable: "PI_CODING_AGENT_DIR",
     parent_variables: &[
         "PI_CODING_AGENT",
@@ -35,13 +31,9 @@ const SPEC: Spec = Spec {
         live::RESUMED,
     ],
     package: "@earendil-works/pi-coding-agent",
-    modes: &[],
-    endpoint_variables: &[],
-    credentials: &[],
     flags: FLAGS,
     dialogs: &[dialogs::folder_trust("Trust project folder?")],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 /// None is stored, because pi overwrites its command line as it starts. `-n` is left out, or
@@ -111,6 +103,6 @@ impl Agent for Pi {
     }
 
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        sessions::obstacle_to_move(session)
+        super::obstacle_to_move(session)
     }
 }

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use crate::agent::Reading;
 use crate::agent::jsonl::Lines;
 use crate::agent::listing::{self, Listing};
-use crate::model::{Account, Details, Problem, Session, SessionId};
+use crate::model::{Account, Details, SessionId};
 
 /// Only oh-my-pi's transcripts start so.
 const TITLE_LINE: &[u8] = br#"{"type":"title""#;
@@ -53,11 +52,4 @@ pub fn prompting(details: &Details, prompt: Option<&str>) -> Vec<String> {
     }
     words.extend(["--", prompt]);
     words.into_iter().map(String::from).collect()
-}
-
-pub fn obstacle_to_move(session: &Session) -> Option<Problem> {
-    let own = || super::transcript::describe(&session.stored.path, Reading::Ends).ok();
-    let has_moved = session.moved && own().is_some_and(|own| own.cwd != session.details.cwd);
-    let problem = Problem::blocking("it resumes only in the directory it was started in");
-    has_moved.then(|| problem.fix("create that directory again"))
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use super::dialogs;
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Files, Never};
-use super::flags::{Given, Table};
+use super::flags::{Given, GivenFlag, Table};
 use super::listing::{self, Listing};
 use super::{Agent, Baseline, Glance, Marked, Readiness, Reading, Scan, Spec};
 use crate::model::{Account, Details, Problem, Run, Session, SessionId, Stored};
@@ -22,11 +22,9 @@ const SPEC: Spec = Spec {
     name: "qwen",
     program: "qwen",
     other_programs: &["/@qwen-code/qwen-code/cli.js"],
-    alias: None,
     folder: ".qwen",
     transcripts: "projects",
     markers: Some(runs::MARKERS),
-    has_heartbeat: false,
     relocation_variable: "QWEN_HOME",
     parent_variables: &[
         "QWEN_CODE",
@@ -45,8 +43,7 @@ const SPEC: Spec = Spec {
     credentials: &["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
     flags: FLAGS,
     dialogs: &[dialogs::login("Connect a Provider")],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 #[rustfmt::skip]
@@ -119,12 +116,15 @@ impl Agent for Qwen {
         arguments
     }
 
+    fn refuses_both(&self, own: &GivenFlag, added: &GivenFlag) -> bool {
+        matches!(
+            (own.effect, added.effect),
+            (Mode(_), Mode(_) | Bypass) | (Model, Model)
+        )
+    }
+
     fn obstacle(&self, session: &Session) -> Option<Problem> {
-        let own = || self.describe(&session.stored).ok();
-        let has_moved = session.moved && own().is_some_and(|own| own.cwd != session.details.cwd);
-        let problem =
-            Problem::blocking("Qwen finds a session only from the directory it was started in");
-        has_moved.then(|| problem.fix("create that directory again"))
+        super::obstacle_to_move(session)
     }
 
     fn readiness(&self, session: &Session, launch: &Baseline, machine: &Machine) -> Readiness {

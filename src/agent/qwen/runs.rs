@@ -88,11 +88,7 @@ fn is_contained(marker: &Marker, written: Moment, machine: &Machine) -> bool {
 
 pub fn all(scan: &Scan) -> Vec<(SessionId, Run)> {
     let exits = exits(scan);
-    let run = |stored: &&Stored| {
-        let run = latest(stored, exits.get(&stored.id).copied(), scan)?;
-        Some((stored.id.clone(), run))
-    };
-    scan.wanted.iter().filter_map(run).collect()
+    scan.each(|stored| latest(stored, exits.get(&stored.id).copied(), scan))
 }
 
 fn latest(stored: &Stored, exit: Option<Moment>, scan: &Scan) -> Option<Run> {

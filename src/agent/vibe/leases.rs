@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::agent::pid_marker::{self, PidMarker};
 use crate::agent::{Marked, Scan, jsonl, listing, processes};
-use crate::model::{Account, How, ProcessId, Run, SessionId, Stored};
+use crate::model::{Account, How, ProcessId, Run, SessionId};
 use crate::system::files;
 use crate::system::machine::Machine;
 
@@ -49,14 +49,8 @@ fn read(path: &Path, machine: &Machine, warnings: &mut Vec<String>) -> Option<(S
 
 /// An orderly exit gives up the lease and rewrites `meta.json`, be it a quit or a signal.
 pub fn exits(scan: &Scan) -> Vec<(SessionId, Run)> {
-    let exit = |stored: &&Stored| {
+    scan.each(|stored| {
         let has_exited = scan.marked.state.exist() && !scan.marked.runs.contains_key(&stored.id);
-        has_exited.then(|| {
-            (
-                stored.id.clone(),
-                Run::ended_at(How::Exited, stored.written),
-            )
-        })
-    };
-    scan.wanted.iter().filter_map(exit).collect()
+        has_exited.then(|| Run::ended_at(How::Exited, stored.written))
+    })
 }

@@ -5,10 +5,10 @@ mod session;
 
 use std::io;
 
-use super::database::folders::Layout;
 use super::flags::Effect::*;
 use super::flags::Replay::{Always, Never};
 use super::flags::Table;
+use super::folders::Layout;
 use super::listing::Listing;
 use super::{Agent, Baseline, Marked, Readiness, Reading, RecordedLaunch, Scan, Spec};
 use crate::model::{Account, Details, Run, Session, SessionId, Stored};
@@ -20,21 +20,14 @@ const SPEC: Spec = Spec {
     name: "vibe",
     program: "vibe",
     other_programs: &["/vibe-rs"],
-    alias: None,
     folder: ".vibe",
     transcripts: "logs/session/unified",
     markers: Some(leases::FOLDER),
-    has_heartbeat: false,
     relocation_variable: "VIBE_HOME",
-    parent_variables: &[],
     package: "mistral-vibe",
-    modes: &[],
-    endpoint_variables: &[],
     credentials: &["MISTRAL_API_KEY"],
     flags: FLAGS,
-    dialogs: &[],
-    login_query: None,
-    hook_settings: None,
+    ..Spec::BARE
 };
 
 #[rustfmt::skip]

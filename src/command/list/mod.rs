@@ -53,7 +53,7 @@ pub fn run(context: &Context, all: bool) -> Result<Exit> {
     });
     if context.flags.json {
         let rest = rest.flat_map(|page| context.launchers.preview(page));
-        return super::print_json(&Vec::from_iter(first.into_iter().chain(rest)));
+        return super::print_json(&first, rest);
     }
 
     let mut printer = Printer::new(context, is_whole);

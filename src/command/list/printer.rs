@@ -75,9 +75,10 @@ impl<'a> Printer<'a> {
 
     fn heading(&self, group: &[&Offer], is_counted: bool) -> String {
         let gap = if self.count > 0 { "\n" } else { "" };
-        let count = is_counted
-            .then(|| format!(" ({})", group.len()))
-            .unwrap_or_default();
+        let count = match is_counted {
+            true => format!(" ({})", group.len()),
+            false => String::new(),
+        };
         let heading = match self.is_brief {
             true => style(format!("Closed{count}")),
             false => style(format!("{}{count}", <&str>::from(group[0].verdict()))).underlined(),

@@ -20,7 +20,7 @@ use crate::agent::{self, AGENTS, Reading, Spec, accounts};
 use crate::cli::Settings;
 use crate::model::{Offer, Problem, Reason, Session, Severity, Verdict};
 use crate::system::environment::Environment;
-use crate::system::{repository, text};
+use crate::system::{repository, secrets, text};
 
 /// Asks the login shell at most once, and only when told to.
 pub struct Launchers<'a> {
@@ -121,7 +121,7 @@ impl<'a> Launchers<'a> {
         let file = || self.program(spec).map(|path| path.display().to_string());
         self.given(spec.name)
             .or(alias)
-            .map(words::masked)
+            .map(secrets::masked)
             .or_else(file)
     }
 
@@ -214,7 +214,7 @@ impl<'a> Launchers<'a> {
                     .ancestors()
                     .any(|folder| folder.join(".envrc").exists())
             };
-            let command = words::masked(&settled.line(true));
+            let command = secrets::masked(&settled.line(true));
             problems.extend(
                 settled
                     .refusal

@@ -1,6 +1,5 @@
 //! Splits one simple shell command into words, keeping each as it was written.
 
-pub use crate::system::secrets::masked;
 use crate::system::{secrets, text};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -17,6 +17,9 @@ pub fn is_unprintable(c: char) -> bool {
 
 /// The words of `text` on one line, without escape sequences or control characters.
 pub fn one_line(text: &str) -> String {
+    if is_plain(text) && !text.contains("  ") {
+        return text.trim().into();
+    }
     let plain = console::strip_ansi_codes(text);
     let words = plain.split(|c: char| c.is_whitespace() || is_unprintable(c));
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
@@ -25,6 +28,9 @@ pub fn one_line(text: &str) -> String {
 
 /// `text` with its spacing kept and each control character spelled out.
 pub fn escaped(text: &str) -> String {
+    if is_plain(text) {
+        return text.into();
+    }
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         if is_unprintable(c) {
@@ -39,7 +45,17 @@ pub fn escaped(text: &str) -> String {
 /// The first `limit` characters of `text` on one line.
 pub fn excerpt(text: &str, limit: usize) -> String {
     let start = &text[..text.floor_char_boundary(limit * 16)];
-    one_line(start).chars().take(limit).collect()
+    let mut line = one_line(start);
+    if line.len() > limit {
+        line = line.chars().take(limit).collect();
+    }
+    line
+}
+
+/// Most text is, and then needs no work.
+fn is_plain(text: &str) -> bool {
+    text.bytes()
+        .fold(true, |all, byte| all & matches!(byte, b' '..=b'~'))
 }
 
 /// A path for people to read, with `~` for the home folder.

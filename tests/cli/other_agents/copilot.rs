@@ -200,3 +200,14 @@ fn a_zeroed_workspace_file_is_named_with_its_repair() {
     env.pfr("-y").success();
     assert_eq!(env.launches(&session)[0].cwd, session.cwd);
 }
+
+#[test]
+fn a_session_in_use_on_a_machine_with_the_same_files_is_not_lost() {
+    let env = TestEnv::new();
+    let session = killed(&env, env.boot + 10.0);
+    mark_open(&session, session.started, env.boot + 5.0);
+    let found = env.discover("");
+    found
+        .offers([])
+        .mentions(&session, "evidence", "another machine");
+}

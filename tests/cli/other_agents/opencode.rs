@@ -199,7 +199,7 @@ fn an_alias_cannot_widen_a_session_and_it_cannot_be_moved() {
     let session = prompted(&env, "opencode", env.boot - 20.0);
     let elsewhere = quoted(&env.project("elsewhere"));
     let moved = env.pfr(&format!("restore {} --in {elsewhere}", session.id));
-    moved.exits(1).says("a session's own directory");
+    moved.exits(1).says("the directory it was started in");
 
     let flags = "--auto --yolo --agent build -m other/model --print-logs";
     env.write(".bashrc", format!("alias opencode='opencode {flags}'"));

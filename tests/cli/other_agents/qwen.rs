@@ -92,6 +92,24 @@ fn plan_mode_from_the_settings_or_an_alias_is_kept_and_given_once() {
 }
 
 #[test]
+fn a_mode_or_a_model_in_the_launcher_variable_takes_the_place_of_pfrs() {
+    let mut env = machine();
+    let session = killed(&env, env.boot - 20.0);
+    for (flags, rest) in [
+        ("--approval-mode auto-edit", "--model qwen-max"),
+        ("--approval-mode default", "--model qwen-max"),
+        ("-m other", "--approval-mode default"),
+        ("--yolo", "--model qwen-max"),
+    ] {
+        env.set("PFR_QWEN_CMD", format!("qwen {flags}"));
+        let command = env.discover("").command(&session);
+        assert_eq!(command, format!("qwen {flags} --resume ID {rest}"));
+    }
+    env.pfr("-n")
+        .says("PFR_QWEN_CMD overrides --approval-mode default");
+}
+
+#[test]
 fn plan_mode_that_was_typed_is_kept_until_it_is_left() {
     let env = machine();
     let session = killed(&env, env.boot - 20.0);

@@ -117,17 +117,38 @@ impl Settler<'_> {
     fn take_as_given(&mut self, launcher: &str) {
         let (wanted, arguments) = (self.wanted, &mut self.settled.arguments);
         let words = shlex::split(launcher).unwrap_or_default();
-        for flag in Given::parse(wanted.agent().spec().flags, &words).flags {
+        let given = Given::parse(wanted.agent().spec().flags, &words);
+        for flag in &given.flags {
             // To some agents a flag that is given twice is an error.
             let words = flag.words();
             let at = arguments.windows(words.len()).position(|it| it == words);
             if let Some(at) = at.filter(|_| wanted.launch.flags.contains(&words)) {
                 arguments.drain(at..at + words.len());
             }
-            self.given.flags.push(wanted.expanded(&flag));
         }
+        self.yield_to_given(&given);
+        (self.given.flags).extend(given.flags.iter().map(|flag| wanted.expanded(flag)));
         self.settled.launcher = Launcher::Call(launcher.into());
         self.settled.is_plain = false;
+    }
+
+    /// Where the agent would refuse a flag of `PFR_*_CMD` beside one of pfr's, the user's word wins.
+    fn yield_to_given(&mut self, given: &Given) {
+        let agent = self.wanted.agent();
+        let own = Given::parse(agent.spec().flags, &self.settled.arguments);
+        for flag in own.flags.iter().rev() {
+            let Some(added) = given.flags.iter().find(|it| agent.refuses_both(flag, it)) else {
+                continue;
+            };
+            self.settled.arguments.drain(flag.span.clone());
+            self.given.flags.retain(|it| it.words() != flag.words());
+            if added.words() != flag.words() {
+                let (variable, words) = (agent.spec().launcher_variable(), flag.words().join(" "));
+                self.settled
+                    .notes
+                    .push(format!("{variable} overrides {words}"));
+            }
+        }
     }
 
     /// Where no mode is recorded, the one in the arguments is a guess, and would override or clash
