@@ -71,8 +71,11 @@ pub struct GivenFlag {
 impl GivenFlag {
     /// The flag that is the argument at `start`, with its values.
     fn parse(table: Table, arguments: &[String], start: usize) -> Self {
-        let named =
-            |name: &str| all(table).find(|flag| flag.names.split('|').any(|own| own == name));
+        let named = |name: &str| {
+            let rows = table.iter().filter(|(.., row)| row.contains(name));
+            let mut flags = rows.flat_map(|row| all(std::slice::from_ref(row)));
+            flags.find(|flag| flag.names.split('|').any(|own| own == name))
+        };
         let (argument, rest) = (&arguments[start], &arguments[start + 1..]);
         // `-nvalue` for a known short flag, or `--name=value`.
         let short = argument.split_at_checked(2).filter(|(short, value)| {

@@ -78,7 +78,7 @@ pub fn list(
 
 impl Listing {
     fn walk(&mut self, walk: WalkDir, identify: &mut dyn FnMut(&DirEntry) -> Option<SessionId>) {
-        let mut folder = None;
+        let mut folder = LastFolder::default();
         for entry in walk {
             let (path, error) = match entry {
                 Ok(entry) => {
@@ -113,14 +113,24 @@ impl Listing {
     }
 }
 
-/// A file's mtime and size. Asking its open `folder` spares the kernel a walk of the whole path.
-fn status(entry: &DirEntry, folder: &mut Option<(PathBuf, File)>) -> io::Result<(Moment, u64)> {
+/// The folder of the last file, how many of its files have been asked about, and itself once it is open.
+type LastFolder = (PathBuf, usize, Option<File>);
+
+/// A file's mtime and size. Asking its open folder spares the kernel a walk of the whole path,
+/// which pays from the third file on.
+fn status(entry: &DirEntry, last: &mut LastFolder) -> io::Result<(Moment, u64)> {
     let (parent, name) = split_off_name(entry.path());
-    let open = match folder.take() {
-        Some(open) if open.0.as_os_str() == parent => open,
-        _ => (parent.into(), File::open(parent)?),
+    if last.0.as_os_str() != parent {
+        *last = (parent.into(), 0, None);
+    }
+    last.1 += 1;
+    if last.1 == 3 {
+        last.2 = Some(File::open(parent)?);
+    }
+    let status = match &last.2 {
+        Some(folder) => rustix::fs::statat(folder, name, AtFlags::empty())?,
+        None => rustix::fs::stat(entry.path())?,
     };
-    let status = rustix::fs::statat(&folder.insert(open).1, name, AtFlags::empty())?;
     let written = status.st_mtime as f64 + (status.st_mtime_nsec / 1000) as f64 / 1e6;
     Ok((written.into(), status.st_size.cast_unsigned()))
 }

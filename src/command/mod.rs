@@ -16,7 +16,7 @@ pub mod watch;
 use anyhow::Result;
 use console::Term;
 
-use self::last_list::LastList;
+use self::last_list::Recorder;
 use crate::cli::{DriverChoice, Flags, Settings};
 use crate::discover::{self, Discovery, Observer};
 use crate::model::{Account, Moment, Offer};
@@ -154,9 +154,7 @@ impl<'a> Context<'a> {
             self.ui.log(&entries);
         }
         if listed == Listed::ToChooseFrom || (listed == Listed::ToBeOpened && !self.ui.is_brief) {
-            let mut list = LastList::new(self.settings);
-            list.extend(&rows);
-            list.save(self.settings);
+            Recorder::new(self.settings).add(&rows);
         }
     }
 

@@ -176,7 +176,7 @@ impl Discovery<'_> {
         depth: Depth,
     ) -> impl ExactSizeIterator<Item = Vec<Session>> + 's {
         let mut all = self.all(outcome, |_| true);
-        all.sort_by_key(|it| (it.reason().verdict(), Reverse(it.stored().written)));
+        all.par_sort_unstable_by_key(|it| (it.reason().verdict(), Reverse(it.stored().written)));
         let first = all.partition_point(|it| it.reason().verdict() != Verdict::Closed) + FIRST_PAGE;
         let count = all.len().saturating_sub(first).div_ceil(PAGE) + 1;
         let end_of = move |page: usize| first + page * PAGE;
@@ -201,6 +201,8 @@ impl Discovery<'_> {
         let recent =
             HashSet::from_iter(found.map(|found| (found.agent.spec().name, &found.stored.id)));
         let mut all = Vec::from_iter(self.recent(outcome).filter(|it| test(it.stored())));
+        // Untouched capacity costs nothing, and growing would.
+        all.reserve(self.surveys.iter().map(|it| it.sessions.len()).sum());
         for survey in &self.surveys {
             let is_older = |stored: &&Stored| !recent.contains(&(survey.provider(), &stored.id));
             let older = survey

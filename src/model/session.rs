@@ -252,6 +252,16 @@ pub struct Offer {
 }
 
 impl Offer {
+    /// For a session that is only to be listed. It has the problems of its transcript alone.
+    pub fn unexamined(session: Session) -> Self {
+        Self {
+            command: String::new(),
+            is_bypass: false,
+            problems: session.details.problems.clone(),
+            session,
+        }
+    }
+
     pub fn obstacle(&self) -> Option<&Problem> {
         let blocks = |problem: &&Problem| problem.severity == Severity::Blocking;
         self.problems.iter().find(blocks)

@@ -7,7 +7,7 @@ use console::{Style, measure_text_width, style};
 use rayon::prelude::*;
 
 use super::{Layout, cell, clip, clip_start, reason, wrap};
-use crate::model::{Offer, Severity, Verdict};
+use crate::model::{Offer, Severity};
 use crate::system::text;
 
 const INDENT: &str = "    ";
@@ -197,9 +197,7 @@ fn notes(session: &Offer, last_line: &str, home: &Path, width: Option<usize>) ->
     if !whereabouts.is_empty() {
         add("@", &whereabouts.join(", "), Style::new().dim());
     }
-    if session.is_bypass
-        && (last_line != session.id().as_str() || session.verdict() != Verdict::Closed)
-    {
+    if session.is_bypass {
         let note = "bypass mode at its last prompt: it comes back with its permission checks off";
         let unseen = match session.launch {
             Some(_) => "",

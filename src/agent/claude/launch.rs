@@ -56,7 +56,7 @@ pub fn read(path: &Path, reading: Reading) -> io::Result<RecordedLaunch> {
     let (mut file, size) = files::open(path)?;
     let needles = [
         "\"environment\"",
-        "\"prompt_snapshot\"",
+        "\"tools\"",
         "\"deferred_tools_delta\"",
         "\"api-request-route\"",
         "as a working directory",

@@ -27,7 +27,7 @@ const LARGEST_CHUNK: u64 = 128 << 10;
 
 enum Source {
     File(File),
-    Unpacked(Vec<u8>),
+    InMemory(Vec<u8>),
 }
 
 pub struct Lines {
@@ -65,7 +65,11 @@ impl Lines {
                 unpacked?;
             }
             size = bytes.len() as u64;
-            Source::Unpacked(bytes)
+            Source::InMemory(bytes)
+        } else if size <= FIRST_CHUNK {
+            let mut bytes = vec![0; size as usize];
+            file.read_exact_at(&mut bytes, 0)?;
+            Source::InMemory(bytes)
         } else {
             Source::File(file)
         };
@@ -205,7 +209,7 @@ impl Lines {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         match &self.source {
             Source::File(file) => file.read_exact_at(buffer, offset),
-            Source::Unpacked(bytes) => (&bytes[offset as usize..]).read_exact(buffer),
+            Source::InMemory(bytes) => (&bytes[offset as usize..]).read_exact(buffer),
         }
     }
 }

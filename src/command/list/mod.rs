@@ -14,7 +14,7 @@ use super::{Context, Exit};
 use crate::agent::Depth;
 use crate::cluster::{self, Outcome};
 use crate::discover::Discovery;
-use crate::model::{Session, TMUX, Verdict};
+use crate::model::{Offer, Session, TMUX, Verdict};
 use crate::open::layout::record::{self, Clue};
 use crate::system::text;
 use crate::ui;
@@ -38,29 +38,35 @@ pub fn run(context: &Context, all: bool) -> Result<Exit> {
     let mut room = limit - first.len();
     let is_whole = room == 0 || pages.as_ref().is_none_or(|pages| pages.len() == 0);
     find_their_windows(&mut first, &discovery, &outcome);
-    // Only JSON shows the commands, and only a lost session's is worth waiting for the shell.
-    let lost = first
-        .iter()
-        .filter(|session| context.flags.json && session.verdict() == Verdict::Lost);
-    lost.for_each(|session| context.launchers.ask_about(session.provider));
-    let first = context.launchers.preview(first);
-    context.warn_of_a_silent_shell();
     let rest = std::iter::from_fn(|| {
         let mut page = pages.as_mut().filter(|_| room > 0)?.next()?;
         page.truncate(room);
         room -= page.len();
         Some(page)
     });
+    let launchers = &context.launchers;
     if context.flags.json {
-        let rest = rest.flat_map(|page| context.launchers.preview(page));
-        return super::print_json(&first, rest);
+        // Only a lost session's command is worth waiting for the shell.
+        let lost = first.iter().filter(|it| it.verdict() == Verdict::Lost);
+        lost.for_each(|session| launchers.ask_about(session.provider));
+        let first = launchers.preview(first);
+        context.warn_of_a_silent_shell();
+        return super::print_json(&first, rest.flat_map(|page| launchers.preview(page)));
     }
 
     let mut printer = Printer::new(context, is_whole);
-    let rest = rest.map(|page| context.launchers.draft(page));
-    let mut pages = [first].into_iter().chain(rest);
-    pages.try_for_each(|page| printer.print(&page)).ok();
-    if !printer.finish() {
+    let offers = |mut page: Vec<Session>| {
+        let closed = page.split_off(page.partition_point(|it| it.verdict() != Verdict::Closed));
+        (
+            launchers.preview(page),
+            Vec::from_iter(closed.into_iter().map(Offer::unexamined)),
+        )
+    };
+    let mut pages = [first].into_iter().chain(rest).map(offers);
+    pages
+        .try_for_each(|(current, closed)| printer.print(&current, &closed))
+        .ok();
+    if printer.is_empty() {
         context.ui.say(match all {
             true => "No session was found.",
             false => "No session is running or lost; pfr list --all shows the closed ones.",

@@ -4,42 +4,37 @@ use std::io::{self, Write};
 
 use console::{Term, style};
 
-use crate::cli::Settings;
 use crate::command::Context;
-use crate::command::last_list::LastList;
-use crate::model::{Offer, Verdict};
+use crate::command::last_list::Recorder;
+use crate::model::Offer;
 use crate::ui::{self, Layout, brief};
 
 pub struct Printer<'a> {
-    settings: &'a Settings,
     layout: Layout<'a>,
     is_brief: bool,
     /// It has one page, so the closed sessions can be counted beforehand.
     is_whole: bool,
     has_closed_heading: bool,
     count: usize,
-    rows: LastList,
+    rows: Recorder<'a>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(context: &Context<'a>, is_whole: bool) -> Self {
         Self {
-            settings: context.settings,
             layout: context.layout(&Term::stdout()),
             is_brief: context.ui.is_brief,
             is_whole,
             has_closed_heading: false,
             count: 0,
-            rows: LastList::new(context.settings),
+            rows: Recorder::new(context.settings),
         }
     }
 
     /// Fails once the reader has gone, as `head` does.
-    pub fn print(&mut self, page: &[Offer]) -> io::Result<()> {
-        let (current, closed) =
-            page.split_at(page.partition_point(|it| it.verdict() != Verdict::Closed));
+    pub fn print(&mut self, current: &[Offer], closed: &[Offer]) -> io::Result<()> {
         let (mut current, closed) = (Vec::from_iter(current), Vec::from_iter(closed));
-        let (mut text, is_first) = (String::new(), self.count == 0);
+        let mut text = String::new();
         if self.is_brief {
             current = brief::order(current);
             text += &self
@@ -59,18 +54,12 @@ impl<'a> Printer<'a> {
             }
             text += &self.entries(&closed);
         }
-        // The user may never wait for the end of a long list.
-        if is_first && !self.is_whole {
-            self.finish();
-        }
+        self.rows.add(&[current, closed].concat());
         io::stdout().write_all(text.as_bytes())
     }
 
-    /// Returns whether there was any row.
-    pub fn finish(&self) -> bool {
-        (self.count > 0)
-            .then(|| self.rows.save(self.settings))
-            .is_some()
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
     }
 
     fn heading(&self, group: &[&Offer], is_counted: bool) -> String {
@@ -98,7 +87,6 @@ impl<'a> Printer<'a> {
 
     /// Gives the first of their numbers.
     fn number(&mut self, rows: &[&Offer]) -> usize {
-        self.rows.extend(rows);
         self.count += rows.len();
         self.count + 1 - rows.len()
     }
