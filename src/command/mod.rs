@@ -81,6 +81,7 @@ impl<'a> Context<'a> {
     /// The login shell is slow, so it is asked alongside the scan if the markers show a loss.
     pub fn discover_to_open(&self, also: &[(&str, Account)]) -> Discovery<'a> {
         let begun = discover::begin(self.settings, self.settings.machine(), also);
+        self.launchers.in_use.get_or_init(|| begun.agents());
         begun
             .likely_lost()
             .for_each(|provider| self.launchers.ask_about(provider));
@@ -120,6 +121,9 @@ impl<'a> Context<'a> {
         }
         let layout = self.layout(&Term::stdout());
         let rows = brief::order(Vec::from_iter(drafts));
+        if listed == Listed::ToChooseFrom {
+            Recorder::new(self.settings).add(&rows);
+        }
         ui::print(&match listed {
             Listed::ToChooseFrom => layout.brief(&rows, ui::height()),
             Listed::Named if self.flags.dry_run => ui::lines(layout.rows(&rows, true)),
@@ -153,7 +157,7 @@ impl<'a> Context<'a> {
             ui::print(&format!("\n{entries}\n"));
             self.ui.log(&entries);
         }
-        if listed == Listed::ToChooseFrom || (listed == Listed::ToBeOpened && !self.ui.is_brief) {
+        if listed != Listed::Named && !self.is_listed_briefly() {
             Recorder::new(self.settings).add(&rows);
         }
     }

@@ -25,7 +25,9 @@ pub struct SavedAs {
 /// What was done while the login shell had not answered. An error waits until the plan is saved.
 #[derive(Default)]
 pub struct HeadStart<'a> {
+    /// If the picker was shown: the choice, or none where the user left it.
     pub picked: Option<Result<Option<Picked>>>,
+    /// If the opening has begun: how far it is, or none where the commands are to be printed.
     pub opening: Option<Result<Option<Opening<'a>>>>,
 }
 
@@ -88,7 +90,8 @@ pub fn head_start<'a>(
     let is_decided = yes && !flags.pick && !draft.is_guess && !draft.sessions.is_empty();
     HeadStart {
         picked: (flags.pick && can_pick && !flags.dry_run).then(|| show_picker(context, draft)),
-        opening: (is_decided && !flags.dry_run)
+        // A plan that cannot be saved where the user said must keep all from opening.
+        opening: (is_decided && !flags.dry_run && flags.plans.save_plan.is_none())
             .then(|| open::begin(settings, launchers, ui, discovery, draft.everything())),
     }
 }
@@ -274,7 +277,10 @@ fn to_pick_from(plan: &Plan) -> Vec<&Offer> {
 
 fn show_picker(context: &Context, plan: &Plan) -> Result<Option<Picked>> {
     let (offered, layout) = (to_pick_from(plan), context.layout(&Term::stderr()));
-    let complete = || context.launchers.offer(offered.iter().copied().cloned());
+    let launchers = &context.launchers;
+    (offered.iter()).for_each(|offer| launchers.ask_about(offer.provider));
+    let complete =
+        || (!launchers.is_asking()).then(|| launchers.offer(offered.iter().copied().cloned()));
     pick::pick(&context.settings.environment, &layout, &offered, &complete)
 }
 

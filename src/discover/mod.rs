@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use self::gather::{Gatherer, Recent};
 pub use self::read::Found;
 pub use self::survey::{Survey, accounts_of};
-use crate::agent::{self, AGENTS, Markers, accounts};
+use crate::agent::{self, AGENTS, Agent, Markers, accounts};
 use crate::cli::Settings;
 use crate::cluster::Evidence;
 use crate::cluster::merge::News;
@@ -103,6 +103,12 @@ pub fn begin<'a>(settings: &'a Settings, machine: Machine, also: &[(&str, Accoun
 }
 
 impl<'a> Begun<'a> {
+    /// Those that have an account.
+    pub fn agents(&self) -> Vec<&'static dyn Agent> {
+        let of_one = self.surveys.chunk_by(|a, b| a.provider() == b.provider());
+        of_one.map(|surveys| surveys[0].agent).collect()
+    }
+
     /// The agents of which a session has probably been lost, going by the markers alone.
     pub fn likely_lost(&self) -> impl Iterator<Item = &'static str> {
         let shows_loss = |survey: &&Survey| {

@@ -56,7 +56,7 @@ impl Found {
         }
     }
 
-    /// As its transcript and its latest run have it.
+    /// The session, from its transcript and its latest run.
     fn read(&self, history: Option<&History>, reason: Reason, depth: Depth) -> Session {
         let mut details = self
             .agent
@@ -219,8 +219,8 @@ impl Discovery<'_> {
         let read = |unread: &Unread| {
             let reason = unread.reason().clone();
             // A swarm's sessions are known by their first prompts.
-            let is_minor = reason.verdict() == Verdict::Closed && self.swarm.is_none();
-            let depth = if is_minor { of_closed } else { Depth::Full };
+            let can_skim = reason.verdict() == Verdict::Closed && self.swarm.is_none();
+            let depth = if can_skim { of_closed } else { Depth::Full };
             match *unread {
                 Unread::Judged(found, history, judged) => {
                     let session = found.read(Some(history), reason, depth);

@@ -42,7 +42,7 @@ pub struct Ticket {
     /// Absent for a helper tab.
     pub session: Option<Key>,
     /// The tab closes if its agent is never started.
-    pub is_spare: bool,
+    pub closes_if_unused: bool,
 }
 
 /// What the tab is to start, or why it is to start nothing.
@@ -82,7 +82,8 @@ pub enum Stage {
     Declined(String),
     /// The shell is reading its start-up files.
     Entered,
-    AwaitingTurn,
+    /// This process waits in the tab, where the user can interrupt it.
+    AwaitingTurn(Option<ProcessId>),
     Started(Moment),
     Exited {
         status: i32,
@@ -245,6 +246,10 @@ impl Receipt {
     /// Its shell is still reading its start-up files.
     pub fn is_starting_up(&self) -> bool {
         self.stage == Stage::Entered && self.tab.is_none_or(process::is_alive)
+    }
+
+    pub fn has_stopped_waiting(&self) -> bool {
+        matches!(self.stage, Stage::AwaitingTurn(Some(waiter)) if !process::is_alive(waiter))
     }
 
     pub fn running_for(&self) -> Duration {

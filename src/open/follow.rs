@@ -116,7 +116,7 @@ impl Follower {
             Stage::Exited { status, after } => {
                 self.after_exit(*status, *after, receipt.runs, terminal)
             }
-            Stage::Entered | Stage::AwaitingTurn if !tab_is_open => (
+            Stage::Entered | Stage::AwaitingTurn(_) if !tab_is_open => (
                 Phase::Done,
                 Finding::new(State::NotStarted, "its tab closed during shell start-up"),
             ),
@@ -124,7 +124,12 @@ impl Follower {
                 Phase::Done,
                 Finding::new(State::Exited, "its tab was closed"),
             ),
-            Stage::Entered | Stage::AwaitingTurn => {
+            // The receipt is read again, since the agent may have been started just now.
+            _ if receipt.has_stopped_waiting() && self.attempt.receipt() == self.receipt => (
+                Phase::Done,
+                Finding::new(State::NotStarted, "it was interrupted in its tab"),
+            ),
+            Stage::Entered | Stage::AwaitingTurn(_) => {
                 let phase = Phase::after_silence(self.began.elapsed());
                 let detail = "stuck in shell start-up: answer it in the tab, or mend the rc file and close the tab";
                 (phase, Finding::new(State::NotStarted, detail))

@@ -133,7 +133,7 @@ fn start(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<Nex
             wanted, asks_login, ..
         } = &match await_turn(attempt, &ticket, &receipt)? {
             Ok(subject) => subject,
-            Err(_) if ticket.is_spare => {
+            Err(_) if ticket.closes_if_unused => {
                 crate::ui::print(CLOSE);
                 return Ok(Next::GoOn);
             }
@@ -191,21 +191,28 @@ fn start(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<Nex
 fn await_turn(attempt: &Attempt, ticket: &Ticket, receipt: &Receipt) -> Result<Turn> {
     if attempt.turn().is_none() {
         attempt.leave_receipt(&Receipt {
-            stage: Stage::AwaitingTurn,
+            stage: Stage::AwaitingTurn(Status::of(std::process::id()).map(|it| it.id)),
             ..receipt.clone()
         })?;
     }
+    let mut note = "";
     loop {
         // Asked first, since pfr may give the turn as its last act.
         let may_come = ticket.supervisor.is_none_or(process::is_alive);
         for _ in 0..20 {
             if let Some(turn) = attempt.turn() {
+                let erase = if note.is_empty() { "" } else { "\r\x1b[K" };
+                write!(io::stderr(), "{erase}").ok();
                 return Ok(turn);
             }
             std::thread::sleep(Duration::from_millis(8));
         }
         if !may_come {
             return Ok(Err("pfr has gone; run it again".into()));
+        }
+        if note.is_empty() {
+            note = "pfr starts this session as soon as those before it are up. ";
+            write!(io::stderr(), "{note}").ok();
         }
     }
 }

@@ -374,7 +374,7 @@ impl Opener<'_> {
             title: title.into(),
             program_folder: program.and_then(|path| Some(path.parent()?.to_owned())),
             session: None,
-            is_spare: false,
+            closes_if_unused: false,
         }
     }
 }

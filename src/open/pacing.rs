@@ -17,21 +17,24 @@ use crate::system::interrupt;
 use crate::system::machine::Machine;
 use crate::terminal::OutOfReach;
 use crate::ui::progress::Progress;
-use crate::verify::Phase;
 use crate::verify::report::{Finding, State};
+use crate::verify::{Phase, SILENCE};
 
 const POLL: Duration = Duration::from_millis(10);
+/// With no tab opened and no agent started for this long, there is time to look at those that are ready.
 const LULL: Duration = Duration::from_millis(100);
-/// Tabs are opened no further ahead of their agents, so that slow shells cannot swamp the machine.
-const MOST_WAITING: usize = 40;
+/// How often one that is ready is looked at, until it is sure to stay so.
+const POLL_WHEN_READY: Duration = Duration::from_millis(100);
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 impl Opener<'_> {
     pub(super) fn drive(&self, slots: &mut [Slot], layout: &mut Layout, progress: &mut Progress) {
         let opening = &self.settings.opening;
-        let (mut moved, mut next_round) = (Instant::now(), Instant::now());
+        let (mut last_step, mut next_round) = (Instant::now(), Instant::now());
         while !interrupt::is_requested() {
             if self.open_next_tab(slots, layout) {
-                moved = Instant::now();
+                last_step = Instant::now();
             } else {
                 std::thread::sleep(next_round.saturating_duration_since(Instant::now()));
             }
@@ -40,10 +43,12 @@ impl Opener<'_> {
             }
             let machine = self.settings.machine();
             // To make sure of one that is ready can wait, for as long as others are being started.
-            let is_busy = moved.elapsed() < LULL && slots.iter().any(Slot::is_to_be_started);
+            let is_busy = last_step.elapsed() < LULL && slots.iter().any(Slot::is_to_be_started);
             let is_due = |slot: &Slot| match &slot.follower {
                 Some(follower) if slot.finding.state == State::Ready => {
-                    follower.phase != Phase::Done && !is_busy && follower.polled.elapsed() > LULL
+                    follower.phase != Phase::Done
+                        && !is_busy
+                        && follower.polled.elapsed() > POLL_WHEN_READY
                 }
                 _ => slot.phase() != Phase::Done,
             };
@@ -52,19 +57,22 @@ impl Opener<'_> {
             }
             let followers = slots.iter().filter_map(|slot| slot.follower.as_ref());
             let progressed = followers.map(|follower| follower.progressed);
-            let is_stalled = progressed.fold(moved, Instant::max).elapsed() > opening.patience;
-            let has_moved = self.give_turns(slots, &machine, is_stalled);
-            if has_moved {
-                moved = Instant::now();
+            let is_stalled = progressed.fold(last_step, Instant::max).elapsed() > opening.patience;
+            let has_started_one = self.give_turns(slots, &machine, is_stalled);
+            if has_started_one {
+                last_step = Instant::now();
             }
             progress.update(slots.iter().map(Slot::line));
             let is_settled = !opening.verify
-                || (is_stalled && !has_moved)
+                || (is_stalled && !has_started_one)
                 || slots.iter().all(|slot| slot.phase() >= Phase::Parked);
             if is_settled && !slots.iter().any(Slot::is_to_be_started) {
                 break;
             }
             next_round = Instant::now() + POLL;
+        }
+        if !interrupt::is_requested() {
+            open_neighbours(slots, layout);
         }
         // One that was ready may have exited while the rest came up.
         if opening.verify {
@@ -74,12 +82,29 @@ impl Opener<'_> {
         self.conclude(slots);
     }
 
-    /// Returns whether there was one to open.
+    /// So many may be starting up before another is added.
+    fn most_shells(&self, slots: &[Slot]) -> usize {
+        let is_up =
+            |slot: &Slot| slot.was_opened() || (slot.waiting.is_some() && !slot.awaits_its_shell());
+        match self.launchers.shell.may_ask_once() && !slots.iter().any(is_up) {
+            true => 1,
+            false => (*CORES * 4).max(12),
+        }
+    }
+
+    /// Deals with the next session that has no tab yet. Returns whether there was one, and room for it.
     pub(super) fn open_next_tab(&self, slots: &mut [Slot], layout: &mut Layout) -> bool {
-        layout.open_shells(|key| (slots.iter()).any(|it| it.is_queued && it.offer.key() == *key));
-        let waiting = slots.iter().filter(|slot| slot.waiting.is_some()).count();
+        open_neighbours(slots, layout);
+        let has_room = || {
+            let (most, waiting) = (
+                self.most_shells(slots),
+                slots.iter().filter(|it| it.waiting.is_some()),
+            );
+            waiting.clone().count() < most
+                || waiting.filter(|it| it.awaits_its_shell()).count() < most
+        };
         let next = slots.iter().position(|slot| slot.is_queued);
-        let Some(next) = next.filter(|_| waiting < MOST_WAITING) else {
+        let Some(next) = next.filter(|_| has_room()) else {
             return false;
         };
         if withdraw_if_logged_out(slots, next) {
@@ -103,20 +128,24 @@ impl Opener<'_> {
 
     /// Returns whether any agent is now starting. After a stall the next one starts regardless.
     fn give_turns(&self, slots: &mut [Slot], machine: &Machine, is_stalled: bool) -> bool {
-        let mut has_moved = false;
+        let (mut has_started_one, mut is_in_line) = (false, true);
         for next in 0..slots.len() {
             let Some(tab) = &slots[next].waiting else {
                 continue;
             };
-            let is_shell_up = || tab.attempt.receipt().is_some_and(|it| !it.is_starting_up());
-            let is_due = ((is_stalled && !has_moved) || may_start(slots, next)) && is_shell_up();
+            let is_shell_up = || !slots[next].awaits_its_shell();
+            let may_start =
+                (is_stalled && !has_started_one) || (is_in_line && may_start(slots, next));
+            let is_due = may_start && is_shell_up();
+            // None goes ahead of a tab whose shell is still starting, unless that is overdue.
+            is_in_line &= is_due || !may_start || tab.opened.elapsed() > SILENCE;
             // One that is stuck goes on by itself, once the user has answered its shell.
             if is_due || (is_stalled && !is_shell_up()) || !self.settings.opening.verify {
                 self.give_turn(slots, next, machine);
             }
-            has_moved |= is_due;
+            has_started_one |= is_due;
         }
-        has_moved
+        has_started_one
     }
 
     fn give_turn(&self, slots: &mut [Slot], next: usize, machine: &Machine) {
@@ -125,6 +154,10 @@ impl Opener<'_> {
         }
         let is_first = !of_same_account(slots, next).any(Follower::has_asked_login);
         let (slot, opening) = (&mut slots[next], &self.settings.opening);
+        if slot.waiting.as_ref().is_some_and(|tab| tab.attempt.void()) {
+            let why = "the terminal started nothing in its tab";
+            return slot.withdraw(Finding::new(State::NotStarted, why));
+        }
         let session = &slot.offer;
         if !self.settings.filter.force_reopen && live::is_on_screen(session, machine) {
             return slot.withdraw(Finding::new(State::AlreadyRunning, ""));
@@ -218,6 +251,11 @@ impl Opener<'_> {
     }
 }
 
+/// Gives a plain shell to each pane before that of the next session.
+fn open_neighbours(slots: &[Slot], layout: &mut Layout) {
+    layout.open_shells(|key| (slots.iter()).any(|it| it.is_queued && it.offer.key() == *key));
+}
+
 fn open_run(session: &Session, follower: &Follower) -> Run {
     let (account, receipt) = (&session.account, follower.attempt.receipt());
     Run {
@@ -253,13 +291,10 @@ fn withdraw_if_logged_out(slots: &mut [Slot], next: usize) -> bool {
 
 /// The first of an account starts alone, so that only one refreshes its login or starts its daemon.
 fn may_start(slots: &[Slot], next: usize) -> bool {
-    // A start is mostly computing, so more at once than this only slows each of them.
-    static AT_ONCE: LazyLock<usize> = LazyLock::new(|| {
-        std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8))
-    });
     let starting = (slots.iter()).filter(|it| it.was_opened() && it.phase() == Phase::Starting);
     let furthest = of_same_account(slots, next).map(|follower| follower.phase);
-    starting.count() < *AT_ONCE
+    // A start is mostly computing, so more at once than this only slows each of them.
+    starting.count() < (*CORES).clamp(4, 8)
         && furthest.max() != Some(Phase::Starting)
         && !of_same_account(slots, next).any(Follower::awaits_login)
 }

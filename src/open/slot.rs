@@ -34,8 +34,9 @@ impl Slot {
             let is_under_way = ticket.session.as_ref() == Some(&key)
                 && matches!(
                     receipt.stage,
-                    Stage::Entered | Stage::AwaitingTurn | Stage::Started(_)
+                    Stage::Entered | Stage::AwaitingTurn(_) | Stage::Started(_)
                 )
+                && !receipt.has_stopped_waiting()
                 && attempt.outcome() != Some(Outcome::Verified);
             Some((attempt, is_under_way.then(|| attempt.subject())??))
         });
@@ -79,6 +80,12 @@ impl Slot {
 
     pub fn is_to_be_started(&self) -> bool {
         self.is_queued || self.waiting.is_some()
+    }
+
+    pub fn awaits_its_shell(&self) -> bool {
+        let is_starting =
+            |tab: &OpenTab| tab.attempt.receipt().is_none_or(|it| it.is_starting_up());
+        self.waiting.as_ref().is_some_and(is_starting)
     }
 
     /// Its agent is not to be started after all.

@@ -77,7 +77,8 @@ impl<'a> Tabs<'a> {
         }
     }
 
-    /// Waiting for each receipt is also what keeps the tabs in order.
+    /// Waiting for each receipt is also what keeps the tabs in order. Where that is not needed, a
+    /// session's receipt is looked for at its turn.
     pub fn open(&mut self, label: &Label, ticket: &Ticket) -> Result<(Attempt, Handle)> {
         if let Some(last) = self.failures.get(MOST_FAILURES as usize - 1) {
             bail!("{last}");
@@ -142,6 +143,13 @@ impl<'a> Tabs<'a> {
             self.terminal.as_mut(),
             &label.tab(&command, Position::Anywhere),
         );
+        let can_wait = ticket.session.is_some() && self.settings.opening.verify;
+        if let Some(Ok(handle)) = said
+            .as_ref()
+            .filter(|_| can_wait && self.terminal.opens_at_once())
+        {
+            return Some(Ok((attempt, handle.clone())));
+        }
         let patience = match said {
             Some(Ok(_)) => self.settings.opening.patience.max(PATIENCE_AFTER_ERROR),
             Some(Err(_)) => PATIENCE_AFTER_ERROR,

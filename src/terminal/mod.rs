@@ -175,6 +175,11 @@ pub trait Terminal {
     /// An error does not mean that no tab was made.
     fn open(&mut self, tab: &Tab) -> Result<Handle>;
 
+    /// Whether a tab for which `open` gave no error has its place and its process by then.
+    fn opens_at_once(&self) -> bool {
+        false
+    }
+
     /// A second way to open a tab, tried only when `open` left no receipt.
     fn open_another_way(&mut self, _tab: &Tab) -> Option<Result<Handle>> {
         None

@@ -80,7 +80,7 @@ pub fn run(settings: &Settings, revive: bool) -> Result<()> {
 
 impl<'a> Watcher<'a> {
     fn take_a_round(&mut self) {
-        // At once, before a sweep; and again when it is clear what went together.
+        // Where it is cheap, at once, before a sweep; and again when it is clear what went together.
         if self.alive_at.is_some() {
             if self.shortcut.is_none() {
                 self.look(None);
@@ -100,6 +100,9 @@ impl<'a> Watcher<'a> {
             Some(shortcut) if is_quick => shortcut.full_look_due,
             _ => start + self.act(&discovery, &outcome),
         };
+        if let Some(shortcut) = &mut self.shortcut {
+            shortcut.full_look_due = shortcut.full_look_due.min(next_round);
+        }
         self.wait_for_a_change(Pulse::of(discovery), recorder, next_round);
     }
 
@@ -114,12 +117,12 @@ impl<'a> Watcher<'a> {
         discovery
     }
 
-    /// Unless a full one is needed.
+    /// A look by the shortcut, unless a full one is due or there are signs of a loss.
     fn quick_look(&mut self) -> Option<Discovery<'a>> {
         let mut shortcut = (self.shortcut.take()).filter(|it| Instant::now() < it.full_look_due)?;
         let discovery =
             Some(self.look(Some(&shortcut))).filter(|it| !shortcut.may_miss_a_loss(it))?;
-        shortcut.note_who_is_open(&discovery);
+        shortcut.note_how_things_stand(&discovery);
         self.shortcut = Some(shortcut);
         Some(discovery)
     }

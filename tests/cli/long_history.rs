@@ -57,6 +57,10 @@ fn the_watcher_records_who_comes_and_goes_and_tells_of_a_loss_at_once() {
     let plan = env.plan();
     plan.offers([&killed]).maybe([]);
     plan.mentions(&killed, "resume_cmd", "--add-dir");
+
+    // This one comes and goes between two looks.
+    open(&[]).1.end(Signal::KILL);
+    wait_until("the user is told", || env.calls("notifier").len() == 2);
 }
 
 #[test]

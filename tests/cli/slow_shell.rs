@@ -26,6 +26,9 @@ fn the_list_comes_first_and_what_the_shell_tells_follows() {
         env.write(".bashrc", GATE);
         let tab = env.in_tab(line);
         assert!(!tab.shows("Fix the parser").screen().contains("installed"));
+        if line == "pfr -n" {
+            env.pfr("forget 1 -n").success().says("Fix the parser");
+        }
         env.write("gate", "");
         tab.shows("claude is not installed").exits(0);
     }
@@ -101,4 +104,39 @@ fn of_an_account_that_needs_a_login_only_the_first_tab_stays() {
     let unstarted = Vec::from_iter((0..3).filter(|&at| env.launches(&lost[at]).is_empty()));
     assert_eq!(unstarted.len(), 2);
     (unstarted.iter()).for_each(|&tab| wait_until_closed(&env, tab));
+}
+
+#[test]
+fn a_passphrase_is_asked_for_in_one_tab_only() {
+    let env = TestEnv::with_tmux();
+    env.lost::<3>();
+    let rc = "[ ! -t 0 ] || [ -e ~/unlocked ] || { read -p 'ssh-add? '; touch ~/unlocked; }";
+    env.write(".bashrc", rc);
+    let mut run = Process::start(&mut env.command("-y"));
+    wait_until("there is a tab", || !env.tabs().is_empty());
+    env.tab(0).shows("ssh-add?").press(&["Enter"]);
+    assert!(run.wait().success());
+}
+
+#[test]
+fn a_tab_that_is_interrupted_while_it_waits_is_opened_anew_by_the_next_run() {
+    let env = TestEnv::with_tmux();
+    let [first, second] = env.lost();
+    env.script(&first.id, Script::held_until(&env.home.join("gate")));
+    let mut run = Process::start(&mut env.command("-y"));
+    wait_until("there are two tabs", || env.tabs().len() == 2);
+    env.tab(1).shows("as soon as").press(&["\x03"]).shows("^C");
+    env.write("gate", "");
+    assert!(!run.wait().success());
+    env.report().mentions(&second, "detail", "interrupted");
+    env.pfr("--last-plan -y").success();
+    env.launch(&second);
+}
+
+#[test]
+fn nothing_is_opened_if_the_plan_cannot_be_saved_where_it_is_to_go() {
+    let env = TestEnv::with_tmux();
+    env.lost::<2>();
+    env.pfr("-y --save-plan /dev/null/plan.json").exits(1);
+    assert!(env.tabs().is_empty());
 }

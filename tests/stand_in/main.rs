@@ -17,7 +17,13 @@ fn main() {
         "codex" => codex::play(&role),
         "fzf" => pick_lines(&role),
         _ if terminals::play(&role) => {}
-        _ => print!("{}", role.start_up("").text),
+        _ => {
+            // pfr waits far longer for an agent whose screen is still blank.
+            if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+                println!("{}", role.program);
+            }
+            print!("{}", role.start_up("").text)
+        }
     }
 }
 

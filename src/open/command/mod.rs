@@ -16,7 +16,7 @@ use self::settle::{Names, Settled};
 use self::wanted::Wanted;
 use super::fresh;
 use super::shell::{Answers, Shell};
-use crate::agent::{self, AGENTS, Reading, Spec, accounts};
+use crate::agent::{self, AGENTS, Agent, Reading, Spec, accounts};
 use crate::cli::Settings;
 use crate::model::{Offer, Problem, Reason, Session, Severity, Verdict};
 use crate::system::environment::Environment;
@@ -27,6 +27,8 @@ pub struct Launchers<'a> {
     settings: &'a Settings,
     pub shell: Shell,
     fresh: OnceLock<Environment>,
+    /// The agents that any session can be of, if that is known before the shell is asked.
+    pub in_use: OnceLock<Vec<&'static dyn Agent>>,
     started: Once,
     answers: Arc<OnceLock<Result<Answers, String>>>,
 }
@@ -37,6 +39,7 @@ impl<'a> Launchers<'a> {
             settings,
             shell: Shell::of(&settings.environment, &settings.home),
             fresh: OnceLock::new(),
+            in_use: OnceLock::new(),
             started: Once::new(),
             answers: Arc::default(),
         }
@@ -54,9 +57,13 @@ impl<'a> Launchers<'a> {
         }
         self.started.call_once(|| {
             let (shell, environment) = (self.shell.clone(), self.fresh_environment().clone());
+            let agents = self.in_use.get_or_init(|| AGENTS.into()).clone();
             let answers = Arc::clone(&self.answers);
-            let asking = std::thread::Builder::new()
-                .spawn(move || answers.get_or_init(|| ask(&shell, &environment)).is_ok());
+            let asking = std::thread::Builder::new().spawn(move || {
+                answers
+                    .get_or_init(|| ask(&shell, &environment, &agents))
+                    .is_ok()
+            });
             asking
                 .err()
                 .map(|error| self.answers.set(Err(error.to_string())));
@@ -284,9 +291,9 @@ impl<'a> Launchers<'a> {
     }
 }
 
-fn ask(shell: &Shell, environment: &Environment) -> Result<Answers, String> {
+fn ask(shell: &Shell, environment: &Environment, agents: &[&dyn Agent]) -> Result<Answers, String> {
     let mut names = vec!["PATH"];
-    for spec in AGENTS.iter().map(|agent| agent.spec()) {
+    for spec in agents.iter().map(|agent| agent.spec()) {
         names.extend(
             [spec.program, spec.relocation_variable]
                 .into_iter()
@@ -295,7 +302,7 @@ fn ask(shell: &Shell, environment: &Environment) -> Result<Answers, String> {
         );
     }
     let home = environment.path("HOME").unwrap_or_default();
-    let mut known = AGENTS
+    let mut known = agents
         .iter()
         .flat_map(|&agent| accounts::find(agent, environment, &home, std::iter::empty()));
     names.extend(

@@ -8,6 +8,7 @@ mod wish;
 
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 
@@ -51,6 +52,7 @@ pub struct OpenTab {
     pub handle: Handle,
     /// The position of its terminal.
     pub terminal: usize,
+    pub opened: Instant,
 }
 
 impl PlannedTab {
@@ -193,7 +195,7 @@ impl<'a> Layout<'a> {
         let tab = self.queue.front().context("no tab was planned for it")?;
         let terminal = tab.terminal;
         let ticket = &Ticket {
-            is_spare: tab.idle.is_none() && !tab.is_part_of_a_layout(),
+            closes_if_unused: tab.idle.is_none() && !tab.is_part_of_a_layout(),
             ..ticket
         };
         let directory = Path::new(&ticket.directory);
@@ -212,6 +214,7 @@ impl<'a> Layout<'a> {
             attempt,
             handle,
             terminal,
+            opened: Instant::now(),
         })
     }
 

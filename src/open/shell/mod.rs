@@ -86,6 +86,10 @@ impl Shell {
         }
     }
 
+    pub fn may_ask_once(&self) -> bool {
+        self.startup.may_ask_once
+    }
+
     pub fn can_be_asked(&self) -> bool {
         self.kind != Kind::Other
     }

@@ -18,6 +18,7 @@ const STARTS_TMUX: &[&str] = &[
     "TMUX_AUTOSTART",
 ];
 /// The variable that tells a shell that it is in one, and the words that start it.
+const UNLOCKERS: [&str; 4] = ["ssh-add", "keychain", "kinit", "op signin"];
 const MULTIPLEXERS: [(&str, &[&str]); 2] = [("TMUX", STARTS_TMUX), ("ZELLIJ", &["zellij"])];
 const SIZE_LIMIT: u64 = 1 << 20;
 /// A longer file that is sourced is some tool's library, and not worth reading at every start.
@@ -33,6 +34,9 @@ pub struct Startup {
     pub(super) guards: Vec<String>,
     /// A bash login shell reads `.bashrc` only if its profile says so, and this one's does not.
     pub skips_bashrc: bool,
+    /// The first shell after a boot may ask for a passphrase, which the later ones then do not.
+    #[serde(skip)]
+    pub(super) may_ask_once: bool,
 }
 
 impl Startup {
@@ -86,6 +90,7 @@ impl Startup {
         Self {
             becomes: text.lines().rev().find_map(started_shell),
             guards: guards.map(|(guard, _)| guard.to_string()).collect(),
+            may_ask_once: UNLOCKERS.iter().any(|it| text.contains(it)),
             skips_bashrc,
         }
     }

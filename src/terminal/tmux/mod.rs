@@ -248,6 +248,10 @@ impl Terminal for Tmux {
         }
     }
 
+    fn opens_at_once(&self) -> bool {
+        true
+    }
+
     fn server(&self) -> String {
         self.socket.path()
     }

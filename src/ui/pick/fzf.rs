@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -43,7 +44,7 @@ pub enum Outcome {
 pub fn pick(
     environment: &Environment,
     menu: &Menu,
-    complete: &dyn Fn() -> Vec<Offer>,
+    complete: &dyn Fn() -> Option<Vec<Offer>>,
 ) -> Result<Outcome> {
     let offers = menu.offers;
     // A closed terminal ends fzf, and must leave pfr the time to delete the previews.
@@ -73,11 +74,16 @@ pub fn pick(
             .spawn()
             .context("could not run fzf")
     };
-    let fzf = start(&[
+    let mut fzf = start(&[
         format!("--header={}", menu.header.join("\n")),
         format!("--bind=load:{}first", "select+down+".repeat(menu.ticked)),
     ])?;
-    for (index, offer) in complete().iter().enumerate() {
+    let mut completed = complete();
+    while completed.is_none() && fzf.try_wait()?.is_none() {
+        std::thread::sleep(Duration::from_millis(20));
+        completed = complete();
+    }
+    for (index, offer) in completed.iter().flatten().enumerate() {
         fs::write(file(&format!("{index}.more")), rest_of_preview(offer)).ok();
     }
     fs::remove_file(file("asking")).ok();

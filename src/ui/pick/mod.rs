@@ -66,12 +66,12 @@ fn question(text: &str) -> Result<Answer> {
 }
 
 /// `None` if the user backed out. The lost come first, and start out ticked. `offers` may be drafts:
-/// `complete` is waited for only once they are on the screen.
+/// `complete` gives them in full, once it can.
 pub fn pick(
     environment: &Environment,
     layout: &Layout,
     offers: &[&Offer],
-    complete: &dyn Fn() -> Vec<Offer>,
+    complete: &dyn Fn() -> Option<Vec<Offer>>,
 ) -> Result<Option<Picked>> {
     // Both pickers draw on the terminal itself, and put marks before each line.
     let width = usize::from(Term::stderr().size().1);
