@@ -104,7 +104,14 @@ impl TestEnv {
 
     /// Whether any of pfr's own files has this text in it.
     pub fn has_stored(&self, text: &str) -> bool {
-        let mut files = self.files_in(&self.state("")).into_iter();
+        let mut files = self.files_in(&self.state(""));
+        // One that is still being written would not survive a cut.
+        files.retain(|(path, ..)| {
+            !path
+                .to_string_lossy()
+                .contains(pfr::system::files::UNFINISHED)
+        });
+        let mut files = files.into_iter();
         files.any(|(_, bytes, _)| String::from_utf8_lossy(&bytes).contains(text))
     }
 }

@@ -69,5 +69,7 @@ pub fn screen(folder: &Path, id: &str) -> Option<String> {
     let output = fs::read(tab_file(folder, id, "output")).ok()?;
     let output = String::from_utf8_lossy(&output);
     let visible = output.rsplit("\x1b[2J").next()?;
-    Some(console::strip_ansi_codes(visible).replace('\r', ""))
+    let lines = visible.split_inclusive('\n');
+    let visible = String::from_iter(lines.filter_map(|line| line.rsplit("\r\x1b[K").next()));
+    Some(console::strip_ansi_codes(&visible).replace('\r', ""))
 }
