@@ -55,16 +55,20 @@ impl<'a> Holders<'a> {
             process: tui.and_then(|tui| Some(tui.status?.id)),
             ..Run::open(Some(attached), machine.now)
         };
+        let owner = |id: &SessionId| self.tuis.iter().find(|(_, threads)| threads.contains(id));
+        // A daemon whose files cannot be seen may hold any lock, but for those that a TUI holds.
         let is_daemons = |id: &SessionId| {
-            self.daemons
-                .iter()
-                .any(|threads| threads.as_ref().is_none_or(|all| all.contains(id)))
+            let mut daemons = self.daemons.iter();
+            daemons.any(|all| {
+                all.as_ref()
+                    .map_or(owner(id).is_none(), |it| it.contains(id))
+            })
         };
         let (mut unclaimed, own): (Vec<_>, Vec<_>) =
             held.into_iter().partition(|(id, _)| is_daemons(id));
         let mut runs = Vec::from_iter(own.into_iter().map(|(id, attached)| {
-            let owner = self.tuis.iter().find(|(_, threads)| threads.contains(&id));
-            (id, open(attached, owner.map(|(tui, _)| tui)))
+            let run = open(attached, owner(&id).map(|(tui, _)| tui));
+            (id, run)
         }));
 
         // Nothing ties a daemon's thread to a TUI, but each TUI shows one thread, which it attached
@@ -164,5 +168,30 @@ fn directories(account: &Account) -> impl Fn(&SessionId) -> Option<PathBuf> + us
             .query_row(query, [thread.as_str()], |row| row.get::<_, String>(0))
             .ok()
             .map(PathBuf::from)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agent::accounts;
+    use crate::agent::codex::{Codex, SPEC};
+    use crate::system::machine::{Table, current_boot};
+
+    /// A daemon that ends while pfr looks is listed, and has no files.
+    #[test]
+    fn a_daemon_whose_files_are_hidden_takes_no_thread_from_the_tui_that_holds_it() {
+        let machine = Machine::new(current_boot(), Moment::now(), Table::Canned("codex".into()));
+        let [own, other] = ["own", "other"].map(|id| SessionId::new(id).unwrap());
+        let tui = processes::running(&SPEC, &machine).remove(0);
+        let holders = Holders {
+            daemons: vec![None],
+            tuis: vec![(tui, vec![own.clone()])],
+        };
+        let account = accounts::with_root(&Codex, "/absent/sessions".as_ref(), "/".as_ref());
+        let held = vec![(own.clone(), machine.now), (other.clone(), machine.now)];
+        let runs = holders.runs(&account, held, &machine);
+        let endings = Vec::from_iter(runs.into_iter().map(|(id, run)| (id, run.how())));
+        assert_eq!(endings, [(own, None), (other, Some(How::HungUp))]);
     }
 }
