@@ -95,14 +95,16 @@ fn recover(context: &Context, yes: bool) -> Result<Exit> {
     let saved = recover::load(context)?;
     let accounts = saved.as_ref().map(|saved| saved.accounts(settings));
 
+    let (discovery, draft) = context.discover_and(&accounts.unwrap_or_default(), |discovery| {
+        let outcome = cluster::judge(&discovery.evidence());
+        let confidence = confidence::score(&outcome, &settings.timing);
+        match &saved {
+            Some(saved) => recover::update(context, saved, discovery, &outcome),
+            None => Plan::new(discovery, &outcome, confidence, launchers),
+        }
+    });
     // Freeing a long history takes a twentieth of a dry run.
-    let discovery = ManuallyDrop::new(context.discover_to_open(&accounts.unwrap_or_default()));
-    let outcome = cluster::judge(&discovery.evidence());
-    let confidence = confidence::score(&outcome, &settings.timing);
-    let draft = match &saved {
-        Some(saved) => recover::update(context, saved, &discovery, &outcome),
-        None => Plan::new(&discovery, &outcome, confidence, launchers),
-    };
+    let discovery = ManuallyDrop::new(discovery);
 
     // The login shell can take seconds to answer, so all that can do without it comes first.
     let head_start = recover::head_start(context, &discovery, &draft, yes);

@@ -45,7 +45,7 @@ pub struct Flag {
 
 pub fn all(table: Table) -> impl Iterator<Item = Flag> {
     table.iter().flat_map(|&(effect, replay, row)| {
-        row.split_whitespace().map(move |entry| {
+        row.split_ascii_whitespace().map(move |entry| {
             let (names, takes) = entry.split_at(entry.trim_end_matches(['=', '?', '*']).len());
             Flag {
                 names,

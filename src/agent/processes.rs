@@ -17,6 +17,14 @@ pub struct Running<'a> {
 
 /// This user's processes of an agent. Of a wrapper and the child it starts, only the child.
 pub fn running<'a>(spec: &Spec, machine: &'a Machine) -> Vec<Running<'a>> {
+    running_among(machine.processes(), spec, machine)
+}
+
+pub fn running_among<'a>(
+    processes: impl IntoIterator<Item = &'a Process>,
+    spec: &Spec,
+    machine: &Machine,
+) -> Vec<Running<'a>> {
     let recognise = |process: &'a Process| {
         let given = arguments(spec, process).filter(|_| !process.is_foreign())?;
         let status = process.pid.and_then(|pid| machine.status(pid));
@@ -26,7 +34,7 @@ pub fn running<'a>(spec: &Spec, machine: &'a Machine) -> Vec<Running<'a>> {
             given,
         })
     };
-    let mut all: Vec<_> = machine.processes().iter().filter_map(recognise).collect();
+    let mut all: Vec<_> = processes.into_iter().filter_map(recognise).collect();
     let wrappers: Vec<_> = (all.iter())
         .filter_map(|child| {
             let parent = Some(child.status?.parent);

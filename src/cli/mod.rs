@@ -37,15 +37,21 @@ pub fn parse(arguments: &[OsString], environment: &Environment) -> Result<Flags,
                     .get_env()
                     .is_some_and(|name| std::env::var_os(name).is_some()))
     };
-    let mut command =
-        definition().mut_args(|flag| if unset(&flag) { flag.env(None) } else { flag });
-    // A command's help would otherwise repeat every flag of the bare one.
-    let is_of_command = || {
-        arguments
-            .iter()
-            .any(|word| word != "help" && command.find_subcommand(word).is_some())
+    let command = definition();
+    let is_of_command = (arguments.iter()).any(|word| command.find_subcommand(word).is_some());
+    let is_a_flag = |word: &OsString| {
+        let long = word.to_str().and_then(|word| word.strip_prefix("--"));
+        long.is_some() && command.get_arguments().any(|flag| flag.get_long() == long)
     };
-    if has("-h") || ((has("--help") || has("help")) && is_of_command()) {
+    // Copying every flag into every command is most of what parsing costs.
+    let needs_commands = !arguments.iter().skip(1).all(is_a_flag);
+    let mut command = command.mut_args(|flag| {
+        let (is_unset, is_shared) = (unset(&flag), flag.is_global_set() && needs_commands);
+        let flag = flag.global(is_shared);
+        if is_unset { flag.env(None) } else { flag }
+    });
+    // A command's help would otherwise repeat every flag of the bare one.
+    if has("-h") || ((has("--help") || has("help")) && is_of_command) {
         command = everyday(command);
     }
     let parsed = command

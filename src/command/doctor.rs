@@ -24,10 +24,7 @@ struct Diagnosis {
 
 pub fn run(context: &Context) -> Result<Exit> {
     let (settings, launchers) = (context.settings, &context.launchers);
-    settings
-        .providers
-        .iter()
-        .for_each(|provider| launchers.ask_about(provider));
+    launchers.ask_about(settings.providers.iter().copied());
     let discovery = discover::begin(settings, settings.machine(), &[]).finish(Observer::Command);
     let outcome = cluster::judge(&discovery.evidence());
     let mut lost = discovery.lost(&outcome);

@@ -75,25 +75,42 @@ impl<'a> Context<'a> {
 
     /// For a command that shows no resume command.
     pub fn discover(&self) -> Discovery<'a> {
-        self.finish(discover::begin(self.settings, self.settings.machine(), &[]))
+        let begun = discover::begin(self.settings, self.settings.machine(), &[]);
+        self.with_warnings(begun.finish(Observer::Command))
+    }
+
+    pub fn discover_to_open(&self, also: &[(&str, Account)]) -> Discovery<'a> {
+        self.with_warnings(self.begin_to_open(also).finish(Observer::Command))
+    }
+
+    /// The same, with the work that comes next done while the disk takes the evidence.
+    pub fn discover_and<T>(
+        &self,
+        also: &[(&str, Account)],
+        work: impl FnOnce(&Discovery) -> T,
+    ) -> (Discovery<'a>, T) {
+        let discovery = self.with_warnings(self.begin_to_open(also).look(Observer::Command));
+        let mut saved = Ok(());
+        let done = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| saved = discovery.save_evidence());
+            work(&discovery)
+        });
+        if let Err(error) = saved {
+            self.ui.warn(&format!("{error:#}"));
+        }
+        (discovery, done)
     }
 
     /// The login shell is slow, so it is asked alongside the scan if the markers show a loss.
-    pub fn discover_to_open(&self, also: &[(&str, Account)]) -> Discovery<'a> {
+    fn begin_to_open(&self, also: &[(&str, Account)]) -> discover::Begun<'a> {
         let begun = discover::begin(self.settings, self.settings.machine(), also);
-        self.launchers.in_use.get_or_init(|| begun.agents());
+        self.launchers.limit_to(begun.agents());
+        self.launchers.ask_about(begun.likely_lost());
         begun
-            .likely_lost()
-            .for_each(|provider| self.launchers.ask_about(provider));
-        self.finish(begun)
     }
 
-    fn finish(&self, begun: discover::Begun<'a>) -> Discovery<'a> {
-        let discovery = begun.finish(Observer::Command);
-        discovery
-            .warnings
-            .iter()
-            .for_each(|warning| self.ui.warn(warning));
+    fn with_warnings(&self, discovery: Discovery<'a>) -> Discovery<'a> {
+        (discovery.warnings.iter()).for_each(|warning| self.ui.warn(warning));
         discovery
     }
 

@@ -45,9 +45,7 @@ pub fn load(context: &Context) -> Result<Option<SavedPlan>> {
         .ui
         .detail("loading plan", &path.display().to_string());
     let saved = SavedPlan::read(&path, context.settings, plans.force_stale_plan)?;
-    saved
-        .providers()
-        .for_each(|provider| context.launchers.ask_about(provider));
+    context.launchers.ask_about(saved.providers());
     Ok(Some(saved))
 }
 
@@ -278,7 +276,7 @@ fn to_pick_from(plan: &Plan) -> Vec<&Offer> {
 fn show_picker(context: &Context, plan: &Plan) -> Result<Option<Picked>> {
     let (offered, layout) = (to_pick_from(plan), context.layout(&Term::stderr()));
     let launchers = &context.launchers;
-    (offered.iter()).for_each(|offer| launchers.ask_about(offer.provider));
+    launchers.ask_about(offered.iter().map(|offer| offer.provider));
     let complete =
         || (!launchers.is_asking()).then(|| launchers.offer(offered.iter().copied().cloned()));
     pick::pick(&context.settings.environment, &layout, &offered, &complete)

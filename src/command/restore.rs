@@ -48,7 +48,7 @@ pub(super) fn open(
         !here || count == 1,
         "--here opens one session, and that names {count}; name one by its row in pfr list"
     );
-    (sessions.iter()).for_each(|session| launchers.ask_about(session.provider));
+    launchers.ask_about(sessions.iter().map(|session| session.provider));
     let drafts = launchers.draft(sessions);
     if flags.json {
         let offers = launchers.offer(drafts);

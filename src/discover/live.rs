@@ -1,6 +1,7 @@
 //! What only a live process can tell.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use crate::agent::{self, Agent, Marked, processes, variables};
 use crate::cli::Settings;
@@ -41,11 +42,32 @@ pub fn open_runs<'a>(
     open
 }
 
-/// By a quick look at its account's markers and at the processes.
-pub fn is_on_screen(session: &Session, machine: &Machine) -> bool {
-    let agent = agent::of(session);
-    let marked = agent.markers(&session.account, machine);
-    open_runs(agent, [&marked].into_iter(), machine).contains_key(session.id())
+/// Which sessions are open, by one quick look at the processes and at each account's markers.
+pub struct OnScreen<'a> {
+    machine: &'a Machine,
+    by_account: HashMap<(&'static str, PathBuf), HashMap<SessionId, Run>>,
+}
+
+impl<'a> OnScreen<'a> {
+    pub fn new(machine: &'a Machine) -> Self {
+        let by_account = HashMap::new();
+        Self {
+            machine,
+            by_account,
+        }
+    }
+
+    pub fn has(&mut self, session: &Session) -> bool {
+        let (agent, account) = (agent::of(session), &session.account);
+        let open = self
+            .by_account
+            .entry((session.provider, account.folder.clone()));
+        let open = open.or_insert_with(|| {
+            let marked = agent.markers(account, self.machine);
+            open_runs(agent, [&marked].into_iter(), self.machine)
+        });
+        open.contains_key(session.id())
+    }
 }
 
 /// Adds the flags, the variables, the tab and the pane of the run's process.

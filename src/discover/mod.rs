@@ -12,7 +12,7 @@ mod window;
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use self::gather::{Gatherer, Recent};
@@ -70,6 +70,8 @@ pub struct Discovery<'a> {
     pub is_partial: bool,
     /// Running sessions could not be told from dead ones, so nothing was saved.
     pub is_blind: bool,
+    /// What the ledger is to learn, if it is to be written.
+    news: Option<Vec<Event>>,
     swarm: Option<ntm::Swarm>,
     prompts: Vec<Moment>,
 }
@@ -133,6 +135,14 @@ impl<'a> Begun<'a> {
     }
 
     pub fn finish(self, observer: Observer) -> Discovery<'a> {
+        let mut discovery = self.look(observer);
+        let unsaved = discovery.save_evidence().err();
+        (discovery.warnings).extend(unsaved.map(|error| format!("{error:#}")));
+        discovery
+    }
+
+    /// For a caller that has work to do during `save_evidence`, which waits for the disk.
+    pub fn look(self, observer: Observer) -> Discovery<'a> {
         let Self {
             settings,
             machine,
@@ -202,17 +212,21 @@ impl<'a> Begun<'a> {
 
         let events = [account_events(&surveys, &recent), events].concat();
         let changed = loaded.ledger.changed_by(&events, machine.now);
-        let has_news = changed.is_some();
+        let is_new_boot = loaded.boot.is_some_and(|boot| {
+            boot.id != machine.boot.id || !boot.time.is_near(machine.boot.time)
+        });
+        // Most runs have nothing new to say, and then need neither the lock nor a state folder.
+        let news = (!is_blind && (changed.is_some() || is_new_boot)).then_some(events);
         let (judged, left_out): (Vec<_>, Vec<_>) = recent.into_iter().partition(|one| one.counts);
         let (found, histories) = judged
             .into_iter()
             .map(|one| (one.found, one.history))
             .unzip();
-        let mut discovery = Discovery {
+        Discovery {
+            news,
             prompts,
             saved,
             settings,
-            // Most runs have nothing new to say, and then need neither the lock nor a state folder.
             ledger: changed.unwrap_or(loaded.ledger),
             histories,
             found,
@@ -226,19 +240,7 @@ impl<'a> Begun<'a> {
             is_partial,
             is_blind,
             swarm,
-        };
-        let is_new_boot = loaded.boot.is_some_and(|boot| {
-            boot.id != discovery.machine.boot.id || !boot.time.is_near(discovery.machine.boot.time)
-        });
-        if !is_blind
-            && (has_news || is_new_boot)
-            && let Err(error) = discovery.save(events)
-        {
-            discovery
-                .warnings
-                .push(format!("the evidence is not saved: {error:#}"));
         }
-        discovery
     }
 }
 
@@ -288,11 +290,16 @@ impl Discovery<'_> {
                 .chain([news.clone()])
                 .map(|news| Event::Session(session.key(), news))
         });
-        self.save(events.collect())
+        self.save(&Vec::from_iter(events))
     }
 
-    fn save(&self, events: Vec<Event>) -> Result<()> {
-        let events = [vec![Event::Boot(self.machine.boot.clone())], events].concat();
+    pub fn save_evidence(&self) -> Result<()> {
+        let saved = self.news.as_ref().map_or(Ok(()), |news| self.save(news));
+        saved.context("the evidence is not saved")
+    }
+
+    fn save(&self, events: &[Event]) -> Result<()> {
+        let events = [&[Event::Boot(self.machine.boot.clone())], events].concat();
         Store::new(&self.settings.state_dir).apply(&events, self.machine.now)
     }
 }

@@ -117,7 +117,9 @@ impl Attempt {
         let attempt = Self {
             folder: attempts.join(uuid::Uuid::new_v4().simple().to_string()),
         };
-        attempt.write("launcher", &ticket.launcher)?;
+        if !ticket.launcher.is_empty() {
+            attempt.write("launcher", &ticket.launcher)?;
+        }
         attempt.write("ticket", ticket)?;
         Ok(attempt)
     }
@@ -165,10 +167,23 @@ impl Attempt {
     pub fn take(&self) -> Result<Ticket> {
         fs::rename(self.file("ticket"), self.file("taken"))
             .context("this tab's ticket has been used or withdrawn")?;
-        let read = self.taken().zip(self.read("launcher"));
+        let launcher = match self.file("launcher").exists() {
+            true => self.read("launcher"),
+            false => Some(String::new()),
+        };
+        let read = self.taken().zip(launcher);
         fs::remove_file(self.file("launcher")).ok();
         let (ticket, launcher) = read.context("this tab's ticket cannot be read")?;
         Ok(Ticket { launcher, ..ticket })
+    }
+
+    /// Empties the private file into which the tab's shell writes what it has to tell, and gives
+    /// what it held. An alias may hold a key.
+    pub fn take_what_the_shell_said(&self) -> Result<String> {
+        let path = self.folder.join("said");
+        let said = files::read_text(&path, SIZE_LIMIT).unwrap_or_default();
+        files::append_to(&path)?.set_len(0)?;
+        Ok(said)
     }
 
     /// Returns whether it was in time, so that no tab can now start from this attempt.
@@ -221,20 +236,19 @@ impl Attempt {
         self.write("logged-out", &is_logged_out)
     }
 
+    /// The last line that is whole.
     fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        let file: Versioned<T> = files::read_json(&self.file(name), SIZE_LIMIT).ok()?;
-        (file.version == VERSION).then_some(file.body)
+        let bytes = files::read(&self.file(name), SIZE_LIMIT).ok()?;
+        let mut lines = bytes.rsplit(|&byte| byte == b'\n');
+        let line: Versioned<T> = lines.find_map(|line| serde_json::from_slice(line).ok())?;
+        (line.version == VERSION).then_some(line.body)
     }
 
-    /// Not synced: no tab outlasts a power cut.
+    /// As one more line, which costs far less than a new file. Not synced: no tab outlasts a power cut.
     fn write(&self, name: &str, body: &impl Serialize) -> Result<()> {
-        files::replace(
-            &self.file(name),
-            &serde_json::to_vec(&Versioned {
-                version: VERSION,
-                body,
-            })?,
-        )
+        let version = VERSION;
+        let line = serde_json::to_string(&Versioned { version, body })?;
+        files::append(&self.file(name), format!("\n{line}").as_bytes())
     }
 
     fn file(&self, name: &str) -> PathBuf {

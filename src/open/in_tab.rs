@@ -1,6 +1,6 @@
 //! The hidden commands that run inside a tab which pfr has opened.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -74,6 +74,8 @@ fn enter(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<()>
     let start = || -> Result<()> {
         // First, since a disk that is waking can take seconds to enter.
         leave(Stage::Entered)?;
+        // The shell would make that file as its umask says.
+        attempt.take_what_the_shell_said()?;
         std::env::set_current_dir(&ticket.directory)
             .with_context(|| format!("could not enter {}", ticket.directory))?;
         announce_directory(&ticket.directory);
@@ -121,11 +123,9 @@ fn announce_directory(directory: &str) {
 
 /// Reads what the shell says of the agent's names, and prints the command for it to run.
 fn start(attempt: &Attempt, environment: &Environment, pfr: &Path) -> Result<Next> {
+    let described = attempt.take_what_the_shell_said()?;
     let (ticket, mut receipt) = ticket_and_receipt(attempt)?;
-    let mut described = Vec::new();
-    io::stdin().read_to_end(&mut described)?;
-    let answers = Answers::parse(&String::from_utf8_lossy(&described))
-        .filter(|_| ticket.shell.can_be_asked());
+    let answers = Answers::parse(&described).filter(|_| ticket.shell.can_be_asked());
     let given = environment.get("PFR_TAB_LAUNCHER");
     let mut command = given.unwrap_or_default().to_owned();
     if ticket.session.is_some() {
@@ -199,13 +199,13 @@ fn await_turn(attempt: &Attempt, ticket: &Ticket, receipt: &Receipt) -> Result<T
     loop {
         // Asked first, since pfr may give the turn as its last act.
         let may_come = ticket.supervisor.is_none_or(process::is_alive);
-        for _ in 0..20 {
+        for _ in 0..32 {
             if let Some(turn) = attempt.turn() {
                 let erase = if note.is_empty() { "" } else { "\r\x1b[K" };
                 write!(io::stderr(), "{erase}").ok();
                 return Ok(turn);
             }
-            std::thread::sleep(Duration::from_millis(8));
+            std::thread::sleep(Duration::from_millis(5));
         }
         if !may_come {
             return Ok(Err("pfr has gone; run it again".into()));

@@ -10,7 +10,7 @@ use crate::agent::variables::OF_A_PROJECT;
 use crate::model::ProcessId;
 use crate::system::files;
 use crate::system::machine::Machine;
-use crate::system::process::Status;
+use crate::system::process::{Process, Status};
 
 /// Between its fork and its exec, any child of an agent looks like that agent in another directory.
 const FORK: Duration = Duration::from_millis(200);
@@ -32,11 +32,14 @@ pub fn stop_if_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Opti
 fn find_wrong(wanted: &Wanted, tab: ProcessId, machine: &Machine) -> Option<(ProcessId, String)> {
     let agent = wanted.agent();
     let is_in_tab = |status: Status| machine.lineage(status.id.pid).any(|it| it.id == tab);
-    let running = processes::running(agent.spec(), machine);
-    let own = running
-        .iter()
-        .filter(|found| agent.named_in(&found.given).as_ref() == Some(&wanted.key.id));
-    own.filter_map(|found| Some((found, found.status.filter(|&status| is_in_tab(status))?)))
+    let names_it = |process: &&Process| {
+        let given = processes::arguments(agent.spec(), process);
+        given.and_then(|it| agent.named_in(&it)).as_ref() == Some(&wanted.key.id)
+    };
+    let own = machine.processes().iter().filter(names_it);
+    let own = processes::running_among(own, agent.spec(), machine);
+    (own.iter())
+        .filter_map(|found| Some((found, found.status.filter(|&status| is_in_tab(status))?)))
         .find_map(|(found, status)| {
             let wider = found
                 .given

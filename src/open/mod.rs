@@ -190,7 +190,7 @@ impl<'a> Opening<'a> {
             let log = ui.start_log(&workspace.folder).filter(|_| count > 1);
             opener.open_helper_tabs(&mut layout, log, &earlier, ui);
         }
-        while launchers.is_asking() && opener.open_next_tab(&mut slots, &mut layout) {}
+        while launchers.is_asking() && opener.open_next_tabs(&mut slots, &mut layout) {}
         Ok(Self {
             opener,
             driver,

@@ -10,7 +10,7 @@ use super::follow::Follower;
 use super::layout::Layout;
 use super::slot::Slot;
 use crate::agent::{self, Baseline, Reading, login};
-use crate::discover::live;
+use crate::discover::live::OnScreen;
 use crate::ledger::{Event, Store};
 use crate::model::{Moment, Origin, Run, Session, Source};
 use crate::system::interrupt;
@@ -20,7 +20,8 @@ use crate::ui::progress::Progress;
 use crate::verify::report::{Finding, State};
 use crate::verify::{Phase, SILENCE};
 
-const POLL: Duration = Duration::from_millis(10);
+const POLL: Duration = Duration::from_millis(12);
+const POLL_WHEN_BUSY: Duration = Duration::from_millis(4);
 /// With no tab opened and no agent started for this long, there is time to look at those that are ready.
 const LULL: Duration = Duration::from_millis(100);
 /// How often one that is ready is looked at, until it is sure to stay so.
@@ -33,7 +34,7 @@ impl Opener<'_> {
         let opening = &self.settings.opening;
         let (mut last_step, mut next_round) = (Instant::now(), Instant::now());
         while !interrupt::is_requested() {
-            if self.open_next_tab(slots, layout) {
+            if self.open_next_tabs(slots, layout) {
                 last_step = Instant::now();
             } else {
                 std::thread::sleep(next_round.saturating_duration_since(Instant::now()));
@@ -69,7 +70,7 @@ impl Opener<'_> {
             if is_settled && !slots.iter().any(Slot::is_to_be_started) {
                 break;
             }
-            next_round = Instant::now() + POLL;
+            next_round = Instant::now() + if is_busy { POLL_WHEN_BUSY } else { POLL };
         }
         if !interrupt::is_requested() {
             open_neighbours(slots, layout);
@@ -92,36 +93,39 @@ impl Opener<'_> {
         }
     }
 
-    /// Deals with the next session that has no tab yet. Returns whether there was one, and room for it.
-    pub(super) fn open_next_tab(&self, slots: &mut [Slot], layout: &mut Layout) -> bool {
+    /// Deals with the next sessions that have no tab yet. Returns whether there was one, and room for it.
+    pub(super) fn open_next_tabs(&self, slots: &mut [Slot], layout: &mut Layout) -> bool {
         open_neighbours(slots, layout);
-        let has_room = || {
-            let (most, waiting) = (
-                self.most_shells(slots),
-                slots.iter().filter(|it| it.waiting.is_some()),
-            );
-            waiting.clone().count() < most
-                || waiting.filter(|it| it.awaits_its_shell()).count() < most
-        };
-        let next = slots.iter().position(|slot| slot.is_queued);
-        let Some(next) = next.filter(|_| has_room()) else {
+        let mut next = Vec::from_iter((0..slots.len()).filter(|&at| slots[at].is_queued));
+        if !next.is_empty() {
+            let starting = slots.iter().filter(|it| it.awaits_its_shell()).count();
+            next.truncate(self.most_shells(slots).saturating_sub(starting));
+        }
+        let Some(&first) = next.first() else {
             return false;
         };
-        if withdraw_if_logged_out(slots, next) {
+        if next.iter().any(|&at| withdraw_if_logged_out(slots, at)) {
             return true;
         }
-        let slot = &mut slots[next];
-        let session = &slot.offer;
-        let launcher = self.launchers.given(session.provider).unwrap_or_default();
-        let program = (self.settings.environment).find(agent::of(session).spec().program);
-        let ticket = Ticket {
-            session: Some(session.key()),
-            ..self.ticket("", &session.details.cwd, launcher, program)
+        let wanted = |&at: &usize| {
+            let session = &slots[at].offer;
+            let launcher = self.launchers.given(session.provider).unwrap_or_default();
+            let program = (self.settings.environment).find(agent::of(session).spec().program);
+            let ticket = Ticket {
+                session: Some(session.key()),
+                ..self.ticket("", &session.details.cwd, launcher, program)
+            };
+            (session.tab_title(), ticket)
         };
-        slot.is_queued = false;
-        match layout.open(session.tab_title(), ticket) {
-            Ok(tab) => slot.waiting = Some(tab),
-            Err(error) => slot.finding = Finding::new(State::NotStarted, format!("{error:#}")),
+        match layout.open(next.iter().map(wanted).collect()) {
+            Ok(tabs) => {
+                for (at, tab) in next.into_iter().zip(tabs) {
+                    (slots[at].is_queued, slots[at].waiting) = (false, Some(tab));
+                }
+            }
+            Err(error) => {
+                slots[first].withdraw(Finding::new(State::NotStarted, format!("{error:#}")))
+            }
         }
         true
     }
@@ -129,6 +133,7 @@ impl Opener<'_> {
     /// Returns whether any agent is now starting. After a stall the next one starts regardless.
     fn give_turns(&self, slots: &mut [Slot], machine: &Machine, is_stalled: bool) -> bool {
         let (mut has_started_one, mut is_in_line) = (false, true);
+        let mut on_screen = OnScreen::new(machine);
         for next in 0..slots.len() {
             let Some(tab) = &slots[next].waiting else {
                 continue;
@@ -141,14 +146,14 @@ impl Opener<'_> {
             is_in_line &= is_due || !may_start || tab.opened.elapsed() > SILENCE;
             // One that is stuck goes on by itself, once the user has answered its shell.
             if is_due || (is_stalled && !is_shell_up()) || !self.settings.opening.verify {
-                self.give_turn(slots, next, machine);
+                self.give_turn(slots, next, &mut on_screen);
             }
             has_started_one |= is_due;
         }
         has_started_one
     }
 
-    fn give_turn(&self, slots: &mut [Slot], next: usize, machine: &Machine) {
+    fn give_turn(&self, slots: &mut [Slot], next: usize, on_screen: &mut OnScreen) {
         if withdraw_if_logged_out(slots, next) {
             return;
         }
@@ -159,7 +164,7 @@ impl Opener<'_> {
             return slot.withdraw(Finding::new(State::NotStarted, why));
         }
         let session = &slot.offer;
-        if !self.settings.filter.force_reopen && live::is_on_screen(session, machine) {
+        if !self.settings.filter.force_reopen && on_screen.has(session) {
             return slot.withdraw(Finding::new(State::AlreadyRunning, ""));
         }
         let wanted = Wanted::new(session, self.settings, Some(Reading::Whole));
@@ -291,10 +296,23 @@ fn withdraw_if_logged_out(slots: &mut [Slot], next: usize) -> bool {
 
 /// The first of an account starts alone, so that only one refreshes its login or starts its daemon.
 fn may_start(slots: &[Slot], next: usize) -> bool {
-    let starting = (slots.iter()).filter(|it| it.was_opened() && it.phase() == Phase::Starting);
-    let furthest = of_same_account(slots, next).map(|follower| follower.phase);
-    // A start is mostly computing, so more at once than this only slows each of them.
-    starting.count() < (*CORES).clamp(4, 8)
-        && furthest.max() != Some(Phase::Starting)
+    let is_starting = |at: &usize| slots[*at].was_opened() && slots[*at].phase() == Phase::Starting;
+    let starting = (0..slots.len()).filter(is_starting);
+    let furthest = |at| of_same_account(slots, at).map(|it| it.phase).max();
+    let holds_others_up = |at: usize| {
+        let is_held_up = |it: &Slot| it.offer.account == slots[at].offer.account;
+        furthest(at) == Some(Phase::Starting)
+            && slots
+                .iter()
+                .any(|it| it.is_to_be_started() && is_held_up(it))
+    };
+    // A start is mostly computing, so more at once only slows each of them. One that others are
+    // waiting for gets a core to itself.
+    let most = match furthest(next).is_some() && starting.clone().any(holds_others_up) {
+        true => (*CORES).clamp(2, 8),
+        false => (*CORES).clamp(4, 8),
+    };
+    starting.count() < most
+        && furthest(next) != Some(Phase::Starting)
         && !of_same_account(slots, next).any(Follower::awaits_login)
 }

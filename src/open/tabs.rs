@@ -108,6 +108,35 @@ impl<'a> Tabs<'a> {
         opened
     }
 
+    /// Tabs of sessions, each at its best position. Gives those that were made, from the first.
+    pub fn open_together(&mut self, wanted: &[(Label, &Ticket)]) -> Vec<(Attempt, Handle)> {
+        let issue = |(_, ticket): &(_, &Ticket)| Attempt::issue(&self.attempts, ticket).ok();
+        let attempts = Vec::from_iter(wanted.iter().map_while(issue));
+        let commands = Vec::from_iter(attempts.iter().map(|it| self.command(it)));
+        let tabs = (wanted.iter().zip(&commands))
+            .map(|((label, _), command)| label.tab(command, label.positions[0]));
+        let mut handles = self.terminal.open_together(&Vec::from_iter(tabs));
+        // An error does not mean that no tab was made.
+        let has_tab = Vec::from_iter(attempts.iter().skip(handles.len()).map(|it| !it.void()));
+        handles.extend(has_tab.iter().map_while(|it| it.then(Handle::default)));
+        attempts.into_iter().zip(handles).collect()
+    }
+
+    /// Whether the last tab was opened, and the next need not wait for it.
+    pub fn can_open_together(&self) -> bool {
+        let is_in_order = self.opened > 0 && self.failures.is_empty();
+        is_in_order && self.needs_no_receipt() && self.settings.opening.delay.is_zero()
+    }
+
+    fn needs_no_receipt(&self) -> bool {
+        self.settings.opening.verify && self.terminal.opens_at_once()
+    }
+
+    fn command(&self, attempt: &Attempt) -> [String; 3] {
+        let words = [&self.settings.program, Path::new("__tab"), &attempt.folder];
+        words.map(|word| word.to_string_lossy().into_owned())
+    }
+
     /// A login shell in the label's directory, or in the home folder if that has gone.
     pub fn open_shell(&mut self, label: &Label, shell: &str) -> Option<Handle> {
         let script = r#"cd "$1" 2>/dev/null || cd; exec "$0" -l"#;
@@ -133,21 +162,13 @@ impl<'a> Tabs<'a> {
             Ok(attempt) => attempt,
             Err(error) => return Some(Err(error)),
         };
-        let words = [
-            self.settings.program.as_path(),
-            Path::new("__tab"),
-            &attempt.folder,
-        ];
-        let command = words.map(|word| word.to_string_lossy().into_owned());
+        let command = self.command(&attempt);
         let said = open(
             self.terminal.as_mut(),
             &label.tab(&command, Position::Anywhere),
         );
-        let can_wait = ticket.session.is_some() && self.settings.opening.verify;
-        if let Some(Ok(handle)) = said
-            .as_ref()
-            .filter(|_| can_wait && self.terminal.opens_at_once())
-        {
+        let can_wait = ticket.session.is_some() && self.needs_no_receipt();
+        if let Some(Ok(handle)) = said.as_ref().filter(|_| can_wait) {
             return Some(Ok((attempt, handle.clone())));
         }
         let patience = match said {

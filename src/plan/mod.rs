@@ -136,7 +136,7 @@ impl Plan {
     ) -> Self {
         sessions.sort_by_key(|session| Reverse(session.stored.written));
         sessions.truncate(discovery.settings.filter.limit.unwrap_or(usize::MAX));
-        (sessions.iter()).for_each(|session| launchers.ask_about(session.provider));
+        launchers.ask_about(sessions.iter().map(|session| session.provider));
         Self {
             summary,
             sessions: launchers.draft(sessions),

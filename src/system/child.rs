@@ -1,7 +1,8 @@
 //! Runs other programs so that none of them can hang pfr or take its terminal.
 
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{Read, Seek};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
@@ -39,13 +40,16 @@ pub fn run(command: &mut Command, input: &str, limit: Duration) -> Result<Finish
         tempfile::tempfile_in(&folder)
             .with_context(|| format!("could not create a file in {}", folder.display()))
     };
-    let (mut stdin, stdout, stderr) = (scratch()?, scratch()?, scratch()?);
-    stdin.write_all(input.as_bytes())?;
-    stdin.rewind()?;
+    let (stdout, stderr) = (scratch()?, scratch()?);
     command
-        .stdin(stdin)
+        .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?);
+    if !input.is_empty() {
+        let stdin = scratch()?;
+        stdin.write_all_at(input.as_bytes(), 0)?;
+        command.stdin(stdin);
+    }
     let mut child = spawn_in_new_session(command)?;
     let Some(status) = child.wait_timeout(limit)? else {
         rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL)?;

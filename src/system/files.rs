@@ -176,15 +176,19 @@ pub fn check_writable(folder: &Path) -> Result<()> {
 
 /// A private file to add lines to, or to take a lock on.
 pub fn append_to(path: &Path) -> Result<File> {
-    create_private_folder(path.parent().unwrap_or(path))?;
     let mut options = without_blocking();
-    let opened = options
-        .read(true)
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open(path);
-    opened.with_context(|| format!("could not open {}", path.display()))
+    options.read(true).append(true).create(true).mode(0o600);
+    options.open(path).or_else(|_| {
+        create_private_folder(path.parent().unwrap_or(path))?;
+        let opened = options.open(path);
+        opened.with_context(|| format!("could not open {}", path.display()))
+    })
+}
+
+/// Adds to a private file, without waiting for the disk.
+pub fn append(path: &Path, bytes: &[u8]) -> Result<()> {
+    let written = append_to(path)?.write_all(bytes);
+    written.with_context(|| format!("could not write {}", path.display()))
 }
 
 /// Takes an exclusive lock, unless another process keeps it for all of `patience`.

@@ -26,13 +26,13 @@ pub const MACOS: bool = cfg!(any(target_os = "macos", feature = "simulated-macos
 pub fn keep_within_limits() {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nproc).current;
-    let pool = match limit.is_some_and(|processes| processes < 16) {
-        true => rayon::ThreadPoolBuilder::new()
-            .num_threads(1)
-            .use_current_thread(),
-        false => rayon::ThreadPoolBuilder::new().num_threads(cores.clamp(2, 4)),
+    let threads = match limit.is_some_and(|processes| processes < 16) {
+        true => 1,
+        false => cores.clamp(2, 4),
     };
-    pool.build_global().ok();
+    // Handing each step to another thread, and back, would cost as much as most steps.
+    let pool = rayon::ThreadPoolBuilder::new().use_current_thread();
+    pool.num_threads(threads).build_global().ok();
     // A write past `ulimit -f` then fails, instead of ending the process.
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default()).ok();
 }

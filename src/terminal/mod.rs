@@ -175,7 +175,14 @@ pub trait Terminal {
     /// An error does not mean that no tab was made.
     fn open(&mut self, tab: &Tab) -> Result<Handle>;
 
-    /// Whether a tab for which `open` gave no error has its place and its process by then.
+    /// New tabs of one group that is open, at less cost than one by one. Gives those that were
+    /// made, from the first.
+    fn open_together(&mut self, _tabs: &[Tab]) -> Vec<Handle> {
+        Vec::new()
+    }
+
+    /// Whether a tab for which `open` gave no error has its place and its process by then. Only
+    /// then can tabs be opened together.
     fn opens_at_once(&self) -> bool {
         false
     }

@@ -6,7 +6,7 @@ use regex::RegexSet;
 
 use crate::harness::{CLAUDE, CODEX, Machine, Session, wait_until};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 
 const BARE_LOOP: &str = r#"tmux new-session -d
 while read -r line; do tmux new-window -d bash -lic "$line"; done <commands"#;

@@ -54,14 +54,9 @@ struct Shown {
 
 pub fn read(path: &Path, reading: Reading) -> io::Result<RecordedLaunch> {
     let (mut file, size) = files::open(path)?;
-    let needles = [
-        "\"environment\"",
-        "\"tools\"",
-        "\"deferred_tools_delta\"",
-        "\"api-request-route\"",
-        "as a working directory",
-    ]
-    .map(Finder::new);
+    let [attachment, route, folder] =
+        ["\"attachment\"", "-route\"", "as a working directory"].map(Finder::new);
+    let kinds = ["\"environment\"", "\"tools\"", "\"deferred_tools_delta\""].map(Finder::new);
     let parts = match reading == Reading::Ends && size > 2 * END {
         true => vec![0..END, size - END / 4..size],
         false => Vec::from_iter(Some(0..size)),
@@ -76,7 +71,8 @@ pub fn read(path: &Path, reading: Reading) -> io::Result<RecordedLaunch> {
             .read_until(b'\n', &mut line)?
             > 0
         {
-            if needles.iter().any(|needle| needle.find(&line).is_some()) {
+            let has = |needle: &Finder| needle.find(&line).is_some();
+            if (has(&attachment) && kinds.iter().any(has)) || has(&route) || has(&folder) {
                 shown.read(jsonl::parse(jsonl::text_of(&line).trim()).unwrap_or_default());
             }
             line.clear();

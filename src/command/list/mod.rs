@@ -48,7 +48,7 @@ pub fn run(context: &Context, all: bool) -> Result<Exit> {
     if context.flags.json {
         // Only a lost session's command is worth waiting for the shell.
         let lost = first.iter().filter(|it| it.verdict() == Verdict::Lost);
-        lost.for_each(|session| launchers.ask_about(session.provider));
+        launchers.ask_about(lost.map(|session| session.provider));
         let first = launchers.preview(first);
         context.warn_of_a_silent_shell();
         return super::print_json(&first, rest.flat_map(|page| launchers.preview(page)));

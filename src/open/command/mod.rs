@@ -28,7 +28,7 @@ pub struct Launchers<'a> {
     pub shell: Shell,
     fresh: OnceLock<Environment>,
     /// The agents that any session can be of, if that is known before the shell is asked.
-    pub in_use: OnceLock<Vec<&'static dyn Agent>>,
+    agents: OnceLock<Vec<&'static dyn Agent>>,
     started: Once,
     answers: Arc<OnceLock<Result<Answers, String>>>,
 }
@@ -39,7 +39,7 @@ impl<'a> Launchers<'a> {
             settings,
             shell: Shell::of(&settings.environment, &settings.home),
             fresh: OnceLock::new(),
-            in_use: OnceLock::new(),
+            agents: OnceLock::new(),
             started: Once::new(),
             answers: Arc::default(),
         }
@@ -50,23 +50,28 @@ impl<'a> Launchers<'a> {
         self.fresh.get_or_init(|| fresh::environment(self.settings))
     }
 
-    /// Starts asking in the background, unless this provider's launcher is given.
-    pub fn ask_about(&self, provider: &str) {
-        if self.given(provider).is_some() || !self.shell.can_be_asked() {
+    /// No session will be of another agent, so the shell need not be asked about any.
+    pub fn limit_to(&self, agents: Vec<&'static dyn Agent>) {
+        self.agents.get_or_init(|| agents);
+    }
+
+    /// Starts asking in the background, unless the launcher of each of these is given.
+    pub fn ask_about<'p>(&self, providers: impl IntoIterator<Item = &'p str>) {
+        let mut providers = providers.into_iter();
+        if !self.shell.can_be_asked() || providers.all(|it| self.given(it).is_some()) {
             return;
         }
         self.started.call_once(|| {
             let (shell, environment) = (self.shell.clone(), self.fresh_environment().clone());
-            let agents = self.in_use.get_or_init(|| AGENTS.into()).clone();
+            let agents = self.agents.get_or_init(|| AGENTS.into()).clone();
             let answers = Arc::clone(&self.answers);
             let asking = std::thread::Builder::new().spawn(move || {
-                answers
-                    .get_or_init(|| ask(&shell, &environment, &agents))
-                    .is_ok()
+                let asked = shell.ask(&environment, &names_to_ask(&agents, &environment));
+                answers.get_or_init(|| asked.map_err(|error| format!("{error:#}")));
             });
-            asking
-                .err()
-                .map(|error| self.answers.set(Err(error.to_string())));
+            if let Err(error) = asking {
+                self.answers.get_or_init(|| Err(error.to_string()));
+            }
         });
     }
 
@@ -146,9 +151,7 @@ impl<'a> Launchers<'a> {
     /// Gives each session its command and its problems, having asked the login shell.
     pub fn offer(&self, sessions: impl IntoIterator<Item = impl Into<Session>>) -> Vec<Offer> {
         let sessions = Vec::from_iter(sessions.into_iter().map(Into::into));
-        sessions
-            .iter()
-            .for_each(|session| self.ask_about(session.provider));
+        self.ask_about(sessions.iter().map(|session: &Session| session.provider));
         self.offers(sessions, Some(Reading::Ends))
     }
 
@@ -291,7 +294,7 @@ impl<'a> Launchers<'a> {
     }
 }
 
-fn ask(shell: &Shell, environment: &Environment, agents: &[&dyn Agent]) -> Result<Answers, String> {
+fn names_to_ask(agents: &[&dyn Agent], environment: &Environment) -> Vec<&'static str> {
     let mut names = vec!["PATH"];
     for spec in agents.iter().map(|agent| agent.spec()) {
         names.extend(
@@ -312,9 +315,7 @@ fn ask(shell: &Shell, environment: &Environment, agents: &[&dyn Agent]) -> Resul
     );
     names.sort_unstable();
     names.dedup();
-    shell
-        .ask(environment, &names)
-        .map_err(|error| format!("{error:#}"))
+    names
 }
 
 fn own_problems(session: &Session, home: &Path) -> Vec<Problem> {

@@ -4,6 +4,7 @@ pub mod record;
 mod reuse;
 mod splits;
 mod tabs;
+mod together;
 mod wish;
 
 use std::collections::{HashMap, VecDeque};
@@ -190,14 +191,31 @@ impl<'a> Layout<'a> {
         stray.map(|tab| tab.terminal)
     }
 
-    /// Opens the next session's pane.
-    pub fn open(&mut self, title: &str, ticket: Ticket) -> Result<OpenTab> {
-        let tab = self.queue.front().context("no tab was planned for it")?;
-        let terminal = tab.terminal;
-        let ticket = &Ticket {
-            closes_if_unused: tab.idle.is_none() && !tab.is_part_of_a_layout(),
-            ..ticket
+    /// Opens the panes of the next sessions: the first, and any that can be had with it.
+    /// Each is given by its title and its ticket.
+    pub fn open(&mut self, mut wanted: Vec<(&str, Ticket)>) -> Result<Vec<OpenTab>> {
+        let terminal = self
+            .queue
+            .front()
+            .context("no tab was planned for it")?
+            .terminal;
+        for (tab, (_, ticket)) in self.queue.iter().zip(&mut wanted) {
+            ticket.closes_if_unused = tab.idle.is_none() && !tab.is_part_of_a_layout();
+        }
+        let mut opened = self.open_together(&wanted);
+        if let Some((title, ticket)) = wanted.first().filter(|_| opened.is_empty()) {
+            opened.push(self.open_one(title, ticket)?);
+        }
+        let tab = |(attempt, handle)| OpenTab {
+            attempt,
+            handle,
+            terminal,
+            opened: Instant::now(),
         };
+        Ok(opened.into_iter().map(tab).collect())
+    }
+
+    fn open_one(&mut self, title: &str, ticket: &Ticket) -> Result<(Attempt, Handle)> {
         let directory = Path::new(&ticket.directory);
         let mut opened = None;
         self.step(|tabs, positions| {
@@ -209,13 +227,7 @@ impl<'a> Layout<'a> {
             let (_, handle) = opened.insert(tabs.open(&label, ticket)).as_ref().ok()?;
             Some(handle.clone())
         });
-        let (attempt, handle) = opened.context("no pane was planned for it")??;
-        Ok(OpenTab {
-            attempt,
-            handle,
-            terminal,
-            opened: Instant::now(),
-        })
+        opened.context("no pane was planned for it")?
     }
 
     /// Gives each pane a shell, up to the next whose session is still to be opened.

@@ -124,7 +124,7 @@ impl Shell {
             .env("PFR_TAB_PATH", job.more_path);
         let write = |name: &str, parts: &[&str]| {
             let path = job.attempt.join(name);
-            files::replace(&path, script(parts, job.names).as_bytes())
+            files::append(&path, script(parts, job.names).as_bytes())
                 .map(|()| shell_word(&path.to_string_lossy()))
         };
         let steps = concat!(include_str!("describe.sh"), include_str!("tab.sh"));

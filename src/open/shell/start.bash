@@ -8,8 +8,9 @@ __pfr_prompt() {
     # Without this, an agent that dies of Ctrl-C takes the rest of this function with it.
     trap : INT
     # At a prompt hook bash does not pass a hang-up on to its jobs.
-    local own_trap
-    own_trap=$(trap -p EXIT)
+    local own_trap=
+    trap -p EXIT >|"$__pfr_attempt/said" || :
+    IFS= read -r -d '' own_trap <"$__pfr_attempt/said" || :
     trap 'for job in $(jobs -p); do kill -HUP -- "-$job"; done 2>/dev/null' EXIT
     # Ctrl-Z leaves this loop at once.
     while __pfr_settle; do

@@ -16,7 +16,8 @@ function __pfr_run
         # An rc file may have changed directory, or replaced `cd`.
         builtin cd $directory
         functions -q __direnv_export_eval; and direnv export fish | source
-        set -l command (__pfr_describe NAMES | PFR_TAB_LAUNCHER=$launcher $__pfr_program __started $__pfr_attempt | string collect)
+        __pfr_describe NAMES >$__pfr_attempt/said
+        set -l command (PFR_TAB_LAUNCHER=$launcher $__pfr_program __started $__pfr_attempt | string collect)
         or break
         eval $command
         set -l result $status

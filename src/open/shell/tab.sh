@@ -13,7 +13,9 @@ __pfr_settle() {
   # An rc file may have changed directory, or made `cd` a function.
   if [ -n "${ZSH_VERSION-}" ]; then builtin cd -- "$__pfr_directory" || :; else command cd -- "$__pfr_directory" || :; fi
   if typeset -f _direnv_hook >/dev/null 2>&1; then _direnv_hook || :; fi
-  __pfr_command=$(__pfr_describe NAMES | PFR_TAB_LAUNCHER=$__pfr_launcher "$__pfr_program" __started "$__pfr_attempt") || __pfr_stop || return 1
+  # Through a file, since a pipe would take two more copies of the shell.
+  __pfr_describe NAMES >|"$__pfr_attempt/said" || :
+  __pfr_command=$(export PFR_TAB_LAUNCHER="$__pfr_launcher" && exec "$__pfr_program" __started "$__pfr_attempt") || __pfr_stop || return 1
   # In a shutdown the agent's exit must not be reported as the user's quit.
   trap exit TERM
 }

@@ -4,14 +4,16 @@ mod listing;
 mod resurrect;
 mod socket;
 
+use std::process::Command;
+
 use anyhow::{Context, Result};
 
 use self::socket::Socket;
-use super::program::Program;
+use super::program::{ANSWER_LIMIT, Program};
 use super::{Handle, Key, Options, Position, Tab, Terminal, short_name};
 use crate::model::{Check, Group, Place, TabLayout};
 use crate::system::environment::Environment;
-use crate::system::text;
+use crate::system::{child, text};
 
 const OWN_SESSION: &str = "pfr";
 const NEW_PANE: &str = "#{pane_id} #{session_name}:#{window_index}";
@@ -55,16 +57,22 @@ pub fn place(environment: &Environment) -> Option<Place> {
 
 impl Tmux {
     fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let mut words = if self.is_own {
-            Vec::new()
-        } else {
-            self.socket.flags()
-        };
-        words.extend(arguments.iter().map(|it| one_argument(it)));
+        child::output(&mut self.command(&[arguments.to_vec()])?, ANSWER_LIMIT)
+    }
+
+    /// tmux stops at the first of these that fails.
+    fn command(&self, commands: &[Vec<impl AsRef<str>>]) -> Result<Command> {
+        let mut tmux = self.program.command()?;
         // Without -u and a UTF-8 locale, tmux prints `_` for tabs and for all that is not ASCII.
-        let mut line = vec!["-u"];
-        line.extend(words.iter().map(String::as_str));
-        self.program.ask(&line)
+        tmux.arg("-u");
+        if !self.is_own {
+            tmux.args(self.socket.flags());
+        }
+        for (position, words) in commands.iter().enumerate() {
+            tmux.args((position > 0).then_some(";"));
+            tmux.args(words.iter().map(|it| one_argument(it.as_ref())));
+        }
+        Ok(tmux)
     }
 
     fn show(&self, pane: &str, format: &str) -> Result<String> {
@@ -72,23 +80,42 @@ impl Tmux {
         Ok(answer.trim().into())
     }
 
-    /// tmux executes a command of two or more words itself, without a shell.
-    fn launch(&self, verb: &[&str], tab: &Tab) -> Result<String> {
-        let mut line = [verb, &["--"]].concat();
-        line.extend(tab.command.iter().map(String::as_str));
-        self.ask(&line)
+    fn create(&self, verb: &[impl AsRef<str>], tab: &Tab) -> Result<Handle> {
+        let mut tmux = self.command(&[self.creation(verb, tab)])?;
+        let said = child::output(&mut tmux, ANSWER_LIMIT)?;
+        said.lines()
+            .find_map(new_pane)
+            .context("tmux named no new pane")
     }
 
-    fn create(&self, verb: &[&str], name: Option<&str>, tab: &Tab) -> Result<Handle> {
-        let name = name.map(|name| without_formats(&text::one_line(name)));
-        let mut line = [verb, &["-d", "-P", "-F", NEW_PANE]].concat();
+    /// tmux executes a command of two or more words itself, without a shell.
+    fn creation(&self, verb: &[impl AsRef<str>], tab: &Tab) -> Vec<String> {
+        let name = self.window_name(tab);
+        let name = name.map(|name| without_formats(&text::one_line(&name)));
+        let mut line = Vec::from_iter(verb.iter().map(AsRef::as_ref));
+        line.extend(["-d", "-P", "-F", NEW_PANE]);
         line.extend(name.iter().flat_map(|name| ["-n", name]));
-        let answer = self.launch(&line, tab)?;
-        let (id, place) = answer.split_once(' ').context("tmux named no new pane")?;
-        Ok(Handle {
-            id: id.into(),
-            place: text::one_line(place),
-        })
+        line.push("--");
+        let own = line.into_iter().map(String::from);
+        own.chain(tab.command.iter().cloned()).collect()
+    }
+
+    /// A window that was recorded without a name is left for tmux to name.
+    fn window_name(&self, tab: &Tab) -> Option<String> {
+        match tab.position {
+            Position::Anywhere if self.is_flat => Some(tab.plain_title()),
+            Position::Anywhere => Some(short_name(tab.title)),
+            Position::Tab { layout, .. } => (layout.name.clone())
+                .or_else(|| layout.number.is_none().then(|| short_name(tab.title))),
+            Position::Split(..) | Position::InPlaceOf(_) => None,
+        }
+    }
+
+    fn session_of(&self, pane: &Handle) -> Result<String> {
+        let pane = pane.known_id().context("its pane has no id")?;
+        let session = self.show(pane, "#{session_id}")?;
+        anyhow::ensure!(!session.is_empty(), "its session has gone");
+        Ok(session)
     }
 
     /// A session's id and name, if pfr runs in one. `TMUX` alone does not tell: it outlives its server.
@@ -100,10 +127,6 @@ impl Tmux {
     }
 
     fn open_anywhere(&mut self, tab: &Tab) -> Result<Handle> {
-        let name = match self.is_flat {
-            true => tab.plain_title(),
-            false => short_name(tab.title),
-        };
         let current = || self.is_flat.then(|| self.current_session())?.map(|it| it.0);
         // A session that is known is asked for again only if a tab could not be opened in it.
         let session = self.of_strays.clone().or_else(|| {
@@ -111,10 +134,11 @@ impl Tmux {
             sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok())
         });
         let opened = match &session {
-            Some(session) => self.new_window(session, &[], Some(&name), tab),
-            None => self.new_session(OWN_SESSION, ROOMY, Some(&name), tab),
+            Some(session) => self.new_window(session, &[], tab),
+            None => self.new_session(OWN_SESSION, ROOMY, tab),
         };
-        self.of_strays = session.filter(|_| opened.is_ok());
+        let session = session.unwrap_or(format!("={OWN_SESSION}"));
+        self.of_strays = opened.is_ok().then_some(session);
         opened
     }
 
@@ -127,23 +151,16 @@ impl Tmux {
         tab: &Tab,
     ) -> Result<Handle> {
         let is_recorded = layout.number.is_some();
-        let short = (!is_recorded).then(|| short_name(tab.title));
-        let name = layout.name.as_deref().or(short.as_deref());
         if let Some(beside) = beside {
-            let session = self.show(
-                beside.known_id().context("its pane has no id")?,
-                "#{session_id}",
-            )?;
-            anyhow::ensure!(!session.is_empty(), "its session has gone");
-            return self.new_window(&session, numbers, name, tab);
+            return self.new_window(&self.session_of(beside)?, numbers, tab);
         }
         let size = Some(layout.size())
             .filter(|size| is_recorded && size.iter().all(|it| (2..=10_000).contains(it)));
         // tmux puts a backslash before these in a session's name, and had done so in this one.
         let plain = group.replace("\\$", "$").replace("\\\\", "\\");
-        let Ok(mut first) = self.new_session(&plain, size.unwrap_or(ROOMY), name, tab) else {
+        let Ok(mut first) = self.new_session(&plain, size.unwrap_or(ROOMY), tab) else {
             // The user's configuration may have made that session as the server started.
-            return self.new_window(&format!("={group}"), numbers, name, tab);
+            return self.new_window(&format!("={group}"), numbers, tab);
         };
         let (session, number) = first.place.rsplit_once(':').unwrap_or_default();
         if let Some(own) = layout.number.filter(|own| own.to_string() != number)
@@ -157,13 +174,7 @@ impl Tmux {
         Ok(first)
     }
 
-    fn new_session(
-        &mut self,
-        session: &str,
-        size: [u16; 2],
-        name: Option<&str>,
-        tab: &Tab,
-    ) -> Result<Handle> {
+    fn new_session(&mut self, session: &str, size: [u16; 2], tab: &Tab) -> Result<Handle> {
         self.socket.prepare();
         let [width, height] = size.map(|it| it.to_string());
         let session = without_formats(&text::escaped(session));
@@ -179,35 +190,16 @@ impl Tmux {
             "-c",
             &folder,
         ];
-        let first = self.create(&verb, name, tab)?;
+        let first = self.create(&verb, tab)?;
         self.made.push(first.group().into());
         Ok(first)
     }
 
-    /// With none of these numbers free, after the last window and not in the first gap, so that tabs stay in order.
-    fn new_window(
-        &self,
-        session: &str,
-        numbers: &[u32],
-        name: Option<&str>,
-        tab: &Tab,
-    ) -> Result<Handle> {
-        let numbered = |number| {
-            self.create(
-                &["new-window", "-t", &format!("{session}:{number}")],
-                name,
-                tab,
-            )
-            .ok()
-        };
-        let last = || {
-            self.create(
-                &["new-window", "-a", "-t", &format!("{session}:{{end}}")],
-                name,
-                tab,
-            )
-        };
-        numbers.iter().find_map(numbered).map_or_else(last, Ok)
+    /// With the first of these numbers that is free, or else after the last window.
+    fn new_window(&self, session: &str, numbers: &[u32], tab: &Tab) -> Result<Handle> {
+        let create = |number| self.create(&new_window_verb(session, number), tab);
+        let numbered = numbers.iter().find_map(|&it| create(Some(it)).ok());
+        numbered.map_or_else(|| create(None), Ok)
     }
 }
 
@@ -235,17 +227,37 @@ impl Terminal for Tmux {
                     format!("{}%", split.percent),
                 );
                 let direction = if split.is_below { "-v" } else { "-h" };
-                self.create(
-                    &["split-window", direction, "-l", &share, "-t", pane],
-                    None,
-                    tab,
-                )
+                self.create(&["split-window", direction, "-l", &share, "-t", pane], tab)
             }
             Position::InPlaceOf(pane) => {
-                self.launch(&["respawn-pane", "-k", "-t", &pane.id], tab)?;
+                let mut line = vec!["respawn-pane", "-k", "-t", &pane.id, "--"];
+                line.extend(tab.command.iter().map(String::as_str));
+                self.ask(&line)?;
                 Ok(pane.clone())
             }
         }
+    }
+
+    fn open_together(&mut self, tabs: &[Tab]) -> Vec<Handle> {
+        let session = match tabs.first().map(|tab| tab.position) {
+            Some(Position::Anywhere) => self.of_strays.clone(),
+            Some(Position::Tab { beside, .. }) => beside.and_then(|it| self.session_of(it).ok()),
+            _ => None,
+        };
+        let Some(session) = session else {
+            return Vec::new();
+        };
+        let creation = |tab: &Tab| {
+            let number = match tab.position {
+                Position::Tab { layout, .. } => layout.number,
+                _ => None,
+            };
+            self.creation(&new_window_verb(&session, number), tab)
+        };
+        let tmux = self.command(&Vec::from_iter(tabs.iter().map(creation)));
+        let said = tmux.and_then(|mut tmux| child::run(&mut tmux, "", ANSWER_LIMIT));
+        let said = said.map(|it| it.stdout).unwrap_or_default();
+        said.lines().filter_map(new_pane).collect()
     }
 
     fn opens_at_once(&self) -> bool {
@@ -338,6 +350,25 @@ impl Terminal for Tmux {
     fn checks(&self) -> Vec<Check> {
         vec![self.program.check("tmux", "-V")]
     }
+}
+
+/// With no number, after the last window and not in the first gap, so that tabs stay in order.
+fn new_window_verb(session: &str, number: Option<u32>) -> Vec<String> {
+    let (flags, window) = match number {
+        Some(number) => (&["-t"][..], number.to_string()),
+        None => (&["-a", "-t"][..], "{end}".into()),
+    };
+    let verb = ["new-window"].iter().chain(flags).map(|&word| word.into());
+    verb.chain([format!("{session}:{window}")]).collect()
+}
+
+/// From what `NEW_PANE` prints. The user's hooks may print other lines.
+fn new_pane(line: &str) -> Option<Handle> {
+    let (id, place) = line.split_once(' ').filter(|_| line.starts_with('%'))?;
+    Some(Handle {
+        id: id.into(),
+        place: text::one_line(place),
+    })
 }
 
 /// A final `;` would end the tmux command, even after `--`.

@@ -12,6 +12,12 @@ use crate::role::fail;
 const CURRENT_SESSION: &str = "work";
 
 pub fn play(tabs: &Tabs, args: &[&str]) {
+    for command in args.split(|arg| *arg == ";") {
+        obey(tabs, command);
+    }
+}
+
+fn obey(tabs: &Tabs, args: &[&str]) {
     let args: Vec<_> = args.iter().map(|arg| without_separator(arg)).collect();
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     let (args, command) = split(args.strip_prefix(&["-u"]).unwrap_or(&args), "--");

@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use memchr::memmem;
+
 use super::{Refusal, Settler};
 use crate::model::Problem;
 use crate::system::environment::Environment;
@@ -60,9 +62,8 @@ impl Settler<'_> {
         let path = self.environment.find(spec.program).unwrap_or_default();
         let read =
             files::open(&path).and_then(|(file, _)| file.take(16 << 10).read_to_end(&mut start));
-        let text = String::from_utf8_lossy(&start);
-        let is_named = |name: &&str| text.contains(name);
-        read.is_ok() && text.starts_with("#!") && spec.endpoint_variables.iter().any(is_named)
+        let is_named = |name: &&str| memmem::find(&start, name.as_bytes()).is_some();
+        read.is_ok() && start.starts_with(b"#!") && spec.endpoint_variables.iter().any(is_named)
     }
 
     pub(super) fn conflict(&self, environment: &Environment) -> Option<String> {
