@@ -126,7 +126,7 @@ impl Gatherer<'_> {
         window: &Window,
         open: &HashMap<SessionId, Run>,
     ) -> Vec<Reported<'s>> {
-        let mut wanted = window.choose(self, survey, |stored| open.contains_key(&stored.id));
+        let mut wanted = window.choose(self, survey, open);
         let scan = Scan {
             account: &survey.account,
             machine: self.machine,

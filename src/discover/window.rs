@@ -8,7 +8,7 @@ use super::Survey;
 use super::gather::Gatherer;
 use crate::cluster::{REMEMBERED, timeline};
 use crate::model::time::{HEARTBEAT, bursts};
-use crate::model::{Moment, Stored};
+use crate::model::{Moment, Run, SessionId, Stored};
 
 pub struct Window {
     /// All that was written since is read. With none, everything is.
@@ -57,12 +57,12 @@ impl Window {
         remembered_since: None,
     };
 
-    /// `is_open` tells of a session that is on screen.
+    /// `open` are the sessions on screen.
     pub fn choose<'a>(
         &self,
         gatherer: &Gatherer,
         survey: &'a Survey,
-        is_open: impl Fn(&Stored) -> bool,
+        open: &HashMap<SessionId, Run>,
     ) -> Vec<&'a Stored> {
         let timing = gatherer.settings.timing;
         let goes_by_timing = timing.mode.is_some() || !survey.marked.state.exist();
@@ -85,7 +85,7 @@ impl Window {
         });
         let mut named: HashSet<_, foldhash::fast::RandomState> =
             remembered.map(|(key, _)| &key.id).collect();
-        named.extend(survey.marked.runs.keys());
+        named.extend(survey.marked.runs.keys().chain(open.keys()));
         let together = bursts(
             &survey.sessions[..back_to(self.remembered_since)],
             |stored| stored.written,
@@ -96,13 +96,8 @@ impl Window {
                 .flatten()
                 .map(|stored| &stored.id),
         );
-        recent
-            .iter()
-            .chain(
-                older
-                    .iter()
-                    .filter(|stored| named.contains(&stored.id) || is_open(stored)),
-            )
-            .collect()
+        let missing = named.len() - recent.iter().filter(|it| named.contains(&it.id)).count();
+        let older = older.iter().filter(|it| named.contains(&it.id));
+        recent.iter().chain(older.take(missing)).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Claude Code's registry of live processes, `sessions/<pid>.json`. A killed process leaves its file.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use chrono::NaiveDateTime;
 
@@ -173,8 +174,14 @@ fn elsewhere(domain: &str, written: Moment, machine: &Machine) -> Option<Elsewhe
         Some(_) => return Some(Elsewhere::Container),
         None => return (domain == "darwin" && !MACOS).then_some(Elsewhere::OtherMachine),
     };
-    let own_id = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
-    let own_namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    static OWN: LazyLock<(String, PathBuf)> = LazyLock::new(|| {
+        let id = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
+        (
+            id,
+            std::fs::read_link("/proc/self/ns/pid").unwrap_or_default(),
+        )
+    });
+    let (own_id, own_namespace) = &*OWN;
     // A container gets another namespace at each start, so an older entry can be its own.
     let restarted = || {
         machine

@@ -175,10 +175,9 @@ fn choose<'a>(
     let mut logged: foldhash::HashMap<_, _> = together.collect();
     let wanted: foldhash::HashSet<_> = scan.wanted.iter().map(|stored| &stored.id).collect();
     let mut threads = Vec::new();
-    for stored in scan.all {
-        let Some((time, went_together)) = logged.remove(&stored.id) else {
-            continue;
-        };
+    let count = logged.len();
+    let with_its_rows = |stored: &'a Stored| Some((stored, logged.remove(&stored.id)?));
+    for (stored, (time, went_together)) in scan.all.iter().filter_map(with_its_rows).take(count) {
         let is_asked = Some(time) >= scan.since
             || wanted.contains(&stored.id)
             || runs.contains_key(&stored.id);
