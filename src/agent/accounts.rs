@@ -102,14 +102,13 @@ pub fn is_selected_by(agent: &dyn Agent, account: &Account, environment: &Enviro
 
 /// Drops accounts that are another's folder under a second name.
 pub fn distinct(accounts: impl Iterator<Item = Account>) -> Vec<Account> {
-    let mut seen = Vec::new();
-    let is_new = |account: &Account| {
-        let real = fs::canonicalize(&account.folder).unwrap_or_else(|_| account.folder.clone());
-        let is_new = !seen.contains(&real);
-        seen.push(real);
-        is_new
-    };
-    accounts.filter(is_new).collect()
+    let mut distinct: Vec<Account> = Vec::new();
+    for account in accounts {
+        if !(distinct.iter()).any(|seen| files::is_same(&seen.folder, &account.folder)) {
+            distinct.push(account);
+        }
+    }
+    distinct
 }
 
 /// Folders such as `~/.claude-work`, the shortest name first, so that a copy follows its source.

@@ -1,6 +1,6 @@
 //! Lists transcripts at the cost of one `stat` each, several folders at a time.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::ops::RangeInclusive;
@@ -114,14 +114,15 @@ impl Listing {
 }
 
 /// The folder of the last file, how many of its files have been asked about, and itself once it is open.
-type LastFolder = (PathBuf, usize, Option<File>);
+type LastFolder = (OsString, usize, Option<File>);
 
 /// A file's mtime and size. Asking its open folder spares the kernel a walk of the whole path,
 /// which pays from the third file on.
 fn status(entry: &DirEntry, last: &mut LastFolder) -> io::Result<(Moment, u64)> {
     let (parent, name) = split_off_name(entry.path());
-    if last.0.as_os_str() != parent {
-        *last = (parent.into(), 0, None);
+    if last.0 != parent {
+        parent.clone_into(&mut last.0);
+        (last.1, last.2) = (0, None);
     }
     last.1 += 1;
     if last.1 == 3 {

@@ -80,17 +80,24 @@ impl<'a> Context<'a> {
     }
 
     pub fn discover_to_open(&self, also: &[(&str, Account)]) -> Discovery<'a> {
-        self.with_warnings(self.begin_to_open(also).finish(Observer::Command))
+        self.discover_and(also, |_| ()).0
     }
 
-    /// The same, with the work that comes next done while the disk takes the evidence.
+    /// The login shell is slow, so it is asked alongside the scan if the markers show a loss.
+    /// `work` is done while the disk takes the evidence.
     pub fn discover_and<T>(
         &self,
         also: &[(&str, Account)],
         work: impl FnOnce(&Discovery) -> T,
     ) -> (Discovery<'a>, T) {
-        let discovery = self.with_warnings(self.begin_to_open(also).look(Observer::Command));
-        let mut saved = Ok(());
+        let begun = discover::begin(self.settings, self.settings.machine(), also);
+        let (launchers, lost) = (&self.launchers, Vec::from_iter(begun.likely_lost()));
+        launchers.limit_to(begun.agents());
+        let (discovery, ()) = rayon::join(
+            || begun.look(Observer::Command),
+            || launchers.ask_about(lost),
+        );
+        let (discovery, mut saved) = (self.with_warnings(discovery), Ok(()));
         let done = rayon::in_place_scope(|scope| {
             scope.spawn(|_| saved = discovery.save_evidence());
             work(&discovery)
@@ -99,14 +106,6 @@ impl<'a> Context<'a> {
             self.ui.warn(&format!("{error:#}"));
         }
         (discovery, done)
-    }
-
-    /// The login shell is slow, so it is asked alongside the scan if the markers show a loss.
-    fn begin_to_open(&self, also: &[(&str, Account)]) -> discover::Begun<'a> {
-        let begun = discover::begin(self.settings, self.settings.machine(), also);
-        self.launchers.limit_to(begun.agents());
-        self.launchers.ask_about(begun.likely_lost());
-        begun
     }
 
     fn with_warnings(&self, discovery: Discovery<'a>) -> Discovery<'a> {

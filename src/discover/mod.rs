@@ -83,19 +83,16 @@ pub fn begin<'a>(settings: &'a Settings, machine: Machine, also: &[(&str, Accoun
     loaded
         .ledger
         .apply(&Event::Boot(machine.boot.clone()), machine.now);
-    let mut surveys = Vec::new();
-    for &agent in AGENTS {
+    let survey = |&agent: &&'static dyn Agent| {
         let also = also
             .iter()
             .filter(|(provider, _)| *provider == agent.spec().name);
         let usual = accounts_of(agent, settings, &loaded.ledger).into_iter();
         let accounts = accounts::distinct(usual.chain(also.map(|(_, account)| account.clone())));
-        surveys.extend(
-            accounts
-                .into_iter()
-                .map(|account| Survey::new(agent, account, &machine, &loaded.ledger)),
-        );
-    }
+        let survey = |account| Survey::new(agent, account, &machine, &loaded.ledger);
+        Vec::from_iter(accounts.into_iter().map(survey))
+    };
+    let surveys = AGENTS.par_iter().flat_map_iter(survey).collect();
     Begun {
         settings,
         machine,

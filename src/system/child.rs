@@ -34,34 +34,56 @@ pub fn output(command: &mut Command, limit: Duration) -> Result<String> {
 
 /// Runs a program to its end, in a session of its own, and kills it after `limit`.
 pub fn run(command: &mut Command, input: &str, limit: Duration) -> Result<Finished> {
-    // Files, not pipes: a background job of the child would keep a pipe open for ever.
-    let folder = files::temporary_base(Some(std::env::temp_dir()));
-    let scratch = || {
-        tempfile::tempfile_in(&folder)
-            .with_context(|| format!("could not create a file in {}", folder.display()))
-    };
-    let (stdout, stderr) = (scratch()?, scratch()?);
-    command
-        .stdin(Stdio::null())
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?);
-    if !input.is_empty() {
-        let stdin = scratch()?;
-        stdin.write_all_at(input.as_bytes(), 0)?;
-        command.stdin(stdin);
+    Running::start(command, input)?.finish(limit)
+}
+
+/// A program whose output is being kept.
+pub struct Running {
+    name: String,
+    child: Child,
+    /// Files, not pipes: a background job of the child would keep a pipe open for ever.
+    stdout: File,
+    stderr: File,
+}
+
+impl Running {
+    pub fn start(command: &mut Command, input: &str) -> Result<Self> {
+        let folder = files::temporary_base(Some(std::env::temp_dir()));
+        let scratch = || {
+            tempfile::tempfile_in(&folder)
+                .with_context(|| format!("could not create a file in {}", folder.display()))
+        };
+        let (stdout, stderr) = (scratch()?, scratch()?);
+        command
+            .stdin(Stdio::null())
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        if !input.is_empty() {
+            let stdin = scratch()?;
+            stdin.write_all_at(input.as_bytes(), 0)?;
+            command.stdin(stdin);
+        }
+        Ok(Self {
+            name: command.get_program().display().to_string(),
+            child: spawn_in_new_session(command)?,
+            stdout,
+            stderr,
+        })
     }
-    let mut child = spawn_in_new_session(command)?;
-    let Some(status) = child.wait_timeout(limit)? else {
-        rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL)?;
-        child.wait()?;
-        let name = command.get_program().display();
-        bail!("{name} did not answer within {} s", limit.as_secs_f64());
-    };
-    Ok(Finished {
-        status,
-        stdout: read_back(stdout)?,
-        stderr: read_back(stderr)?,
-    })
+
+    pub fn finish(mut self, limit: Duration) -> Result<Finished> {
+        let Some(status) = self.child.wait_timeout(limit)? else {
+            rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL)?;
+            self.child.wait()?;
+            let (name, seconds) = (self.name, limit.as_secs_f64());
+            bail!("{name} did not answer within {seconds} s");
+        };
+        Ok(Finished {
+            status,
+            stdout: read_back(self.stdout)?,
+            stderr: read_back(self.stderr)?,
+        })
+    }
 }
 
 /// Starts a program that outlives pfr.

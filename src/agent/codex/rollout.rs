@@ -98,7 +98,7 @@ pub fn thread_in_name(path: &Path) -> Option<SessionId> {
         .strip_suffix(".zst")
         .unwrap_or(name)
         .strip_suffix(".jsonl")?;
-    let thread = stem.split('_').next()?;
+    let thread = &stem[..memchr::memchr(b'_', stem.as_bytes()).unwrap_or(stem.len())];
     SessionId::uuid(thread.get(thread.len().checked_sub(36)?..)?)
 }
 

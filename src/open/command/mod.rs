@@ -62,12 +62,12 @@ impl<'a> Launchers<'a> {
             return;
         }
         self.started.call_once(|| {
-            let (shell, environment) = (self.shell.clone(), self.fresh_environment().clone());
-            let agents = self.agents.get_or_init(|| AGENTS.into()).clone();
+            let environment = self.fresh_environment();
+            let names = names_to_ask(self.agents.get_or_init(|| AGENTS.into()), environment);
+            let await_answers = self.shell.ask(environment, &names);
             let answers = Arc::clone(&self.answers);
             let asking = std::thread::Builder::new().spawn(move || {
-                let asked = shell.ask(&environment, &names_to_ask(&agents, &environment));
-                answers.get_or_init(|| asked.map_err(|error| format!("{error:#}")));
+                answers.get_or_init(|| await_answers().map_err(|error| format!("{error:#}")));
             });
             if let Err(error) = asking {
                 self.answers.get_or_init(|| Err(error.to_string()));

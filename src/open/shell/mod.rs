@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::answers::Answers;
 use self::startup::Startup;
+use crate::system::child::Running;
 use crate::system::environment::Environment;
 use crate::system::text::shell_word;
-use crate::system::{MACOS, child, files};
+use crate::system::{MACOS, files};
 
 const PATIENCE: Duration = Duration::from_secs(8);
 /// As `TMUX` or `ZELLIJ` while the rc files run, it keeps them from starting that in the agent's place.
@@ -95,7 +96,12 @@ impl Shell {
     }
 
     /// Names in capitals are variables, the rest commands. `--accounts` has all functions searched.
-    pub fn ask(&self, environment: &Environment, names: &[&str]) -> Result<Answers> {
+    /// The shell is running by the time this returns; what is returned waits for its answers.
+    pub fn ask(
+        &self,
+        environment: &Environment,
+        names: &[&str],
+    ) -> impl FnOnce() -> Result<Answers> + use<> {
         let functions = match self.kind {
             Kind::Fish => include_str!("describe.fish"),
             _ => include_str!("describe.sh"),
@@ -107,9 +113,9 @@ impl Shell {
         };
         let script = script(&[functions, rc, "__pfr_describe NAMES"], names);
         let mut command = self.command(environment);
-        let output = child::run(command.args(["-i", "-l", "-c", &script]), "", PATIENCE)?.stdout;
-        Answers::parse(&output)
-            .with_context(|| format!("{} never got past its start-up files", self.path))
+        let running = Running::start(command.args(["-i", "-l", "-c", &script]), "");
+        let stuck = format!("{} never got past its start-up files", self.path);
+        || Answers::parse(&running?.finish(PATIENCE)?.stdout).context(stuck)
     }
 
     /// A shell that asks pfr for the command once its rc files have run, and then runs it. Its
