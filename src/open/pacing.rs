@@ -26,6 +26,7 @@ const POLL_WHEN_BUSY: Duration = Duration::from_millis(4);
 const LULL: Duration = Duration::from_millis(100);
 /// How often one that is ready is looked at, until it is sure to stay so.
 const POLL_WHEN_READY: Duration = Duration::from_millis(100);
+const MOST_STARTING: usize = 8;
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
@@ -306,11 +307,10 @@ fn may_start(slots: &[Slot], next: usize) -> bool {
                 .iter()
                 .any(|it| it.is_to_be_started() && is_held_up(it))
     };
-    // A start is mostly computing, so more at once only slows each of them. One that others are
-    // waiting for gets a core to itself.
+    // A start is mostly computing, so one that others are waiting for gets about a core to itself.
     let most = match furthest(next).is_some() && starting.clone().any(holds_others_up) {
-        true => (*CORES).clamp(2, 8),
-        false => (*CORES).clamp(4, 8),
+        true => MOST_STARTING.min(*CORES + 1),
+        false => MOST_STARTING,
     };
     starting.count() < most
         && furthest(next) != Some(Phase::Starting)

@@ -15,6 +15,16 @@ fn a_marker_whose_pid_went_to_another_process_is_stale() {
 }
 
 #[test]
+fn a_marker_whose_pid_and_start_both_recur_after_a_boot_is_stale() {
+    let env = TestEnv::new();
+    let bystander = Process::start(env.program("sleep").arg("600"));
+    let own = protocol::claude_marker(bystander.pid(), "", &env.home, now());
+    let recurring = json!({"pid": own["pid"], "procStart": own["procStart"]});
+    let lost = env.claude("app").marker(recurring).killed();
+    env.discover("").offers([&lost]).has("skipped_running", 0);
+}
+
+#[test]
 fn only_an_agents_own_command_line_counts() {
     let mut env = TestEnv::new();
     let [lost] = env.lost();

@@ -6,7 +6,7 @@ use regex::RegexSet;
 
 use crate::harness::{CLAUDE, CODEX, Machine, Session, wait_until};
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 9;
 
 const BARE_LOOP: &str = r#"tmux new-session -d
 while read -r line; do tmux new-window -d bash -lic "$line"; done <commands"#;
@@ -37,6 +37,8 @@ fn nine_agents() {
 
 fn seconds_until_ready(machine: &Machine, sessions: &[Session], script: &str) -> f64 {
     let ready = RegexSet::new(sessions.iter().map(Session::on_screen)).unwrap();
+    // Or pfr would bring back the windows of its last round too, as shells.
+    std::fs::remove_dir_all(machine.home().join(".local/state/pfr")).ok();
     let started = Instant::now();
     machine.spawn(&["sh", "-c", &format!("{script}\ntouch finished")]);
     wait_until("all are ready", || {

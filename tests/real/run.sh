@@ -48,6 +48,13 @@ for agent in "${agents[@]}"; do
   fi
 done
 
+# The measurement of speed is of the release build.
+program=
+if [[ ${1-} == pace ]]; then
+  program=$(cargo build --release --message-format json-render-diagnostics |
+    sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
+fi
+
 # Builds with cargo's flags $1, and runs the tests that the other arguments name.
 run_tests() {
   local features=$1 tests
@@ -56,7 +63,7 @@ run_tests() {
   tests=$(cargo test "$features" --test real --no-run --message-format json-render-diagnostics |
     sed -n 's/.*"executable":"\([^"]*\/real-[^"]*\)".*/\1/p')
   # The only network is loopback. The scratch machines live on a /run that vanishes with the tests.
-  as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin PFR_TEST_AGENTS="$prefix" \
+  as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin PFR_TEST_AGENTS="$prefix" PFR_TEST_PROGRAM="$program" \
     unshare --net --mount sh -c 'ip link set lo up && mount -t tmpfs tmpfs /run && exec "$@"' - \
     "$tests" --test-threads 1 "$@"
 }

@@ -154,13 +154,19 @@ fn owner(wire: &Wire, written: Moment, machine: &Machine) -> Option<Status> {
     };
     // `ps` and the kernel may round a start differently.
     let is_it = |status: &Status| status.id.start.abs_diff(stated.start) <= u64::from(MACOS);
-    machine.status(stated.pid).filter(is_it).or_else(|| {
+    let agents = || {
+        let all = processes::running(&super::SPEC, machine).into_iter();
+        all.filter_map(|found| found.status).filter(is_it)
+    };
+    match machine.status(stated.pid).filter(is_it) {
+        Some(status) if written > machine.boot.time => Some(status),
+        // Ticks count from the boot, and one boot goes much like another, so a pid and a start can
+        // both recur. The entry may also only seem old, since the clock has been set.
+        Some(status) => agents().find(|agent| agent.id == status.id),
         // In a container it has another pid than the one it wrote down.
-        let all = (written > machine.boot.time && !MACOS)
-            .then(|| processes::running(&super::SPEC, machine))?;
-        let mut statuses = all.iter().filter_map(|found| found.status);
-        statuses.find(|status| is_it(status) && status.is_in_container())
-    })
+        None if written > machine.boot.time && !MACOS => agents().find(Status::is_in_container),
+        None => None,
+    }
 }
 
 /// A domain is `darwin`, or `linux:<machine id>:pid:[<namespace>]`.

@@ -3,7 +3,7 @@
 use std::env;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 pub struct Boot {
@@ -14,6 +14,8 @@ impl Boot {
     /// Starts a machine that believes it has been up for `uptime` seconds, or up to one more.
     pub fn start(root: &Path, uptime: i64) -> Self {
         let agents = env::var_os("PFR_TEST_AGENTS").expect("start these with tests/real/run.sh");
+        let pfr = env::var_os("PFR_TEST_PROGRAM").filter(|path| !path.is_empty());
+        let pfr = PathBuf::from(pfr.unwrap_or(env!("CARGO_BIN_EXE_pfr").into()));
         let routes = fs::read_to_string("/proc/net/route").unwrap();
         assert!(routes.lines().count() <= 1, "there is a way off loopback");
 
@@ -28,7 +30,7 @@ impl Boot {
                 "/tests/real/harness/init.sh"
             ))
             .arg(root)
-            .arg(Path::new(env!("CARGO_BIN_EXE_pfr")).parent().unwrap())
+            .arg(pfr.parent().unwrap())
             .arg(agents)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
