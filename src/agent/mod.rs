@@ -422,6 +422,11 @@ pub trait Agent: Sync {
         None
     }
 
+    /// Whether the server that the account's sessions share is up, so that none of them will start it.
+    fn is_served(&self, _account: &Account, _machine: &Machine) -> bool {
+        false
+    }
+
     /// Whether something other than a terminal has the session loaded.
     fn is_held(&self, _account: &Account, _id: &SessionId) -> bool {
         false

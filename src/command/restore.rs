@@ -8,9 +8,9 @@ use super::{Context, Exit, Listed, names};
 use crate::cli::Naming;
 use crate::discover::Discovery;
 use crate::model::{Offer, Session};
-use crate::open::{self, Opening};
+use crate::open;
 use crate::terminal::here;
-use crate::ui::{Ui, outcome, pick};
+use crate::ui::{outcome, pick};
 use crate::verify::report::{Entry, State};
 
 const RETRY: &str = "run the same command again";
@@ -84,7 +84,7 @@ fn open_here(context: &Context, discovery: &Discovery, offers: Vec<Offer>) -> Re
         pick::can_ask(),
         "--here needs a terminal; leave it out to open a tab"
     );
-    let (mut settings, quiet) = (context.settings.clone(), Ui::quiet());
+    let mut settings = context.settings.clone();
     let opening = &mut settings.opening;
     (
         opening.agent_mail,
@@ -92,17 +92,7 @@ fn open_here(context: &Context, discovery: &Discovery, offers: Vec<Offer>) -> Re
         opening.terminal.reuse_panes,
     ) = (None, true, false);
     let (launchers, driver) = (&context.launchers, &here::DRIVER);
-    let opened = Opening::new(
-        &settings,
-        launchers,
-        &quiet,
-        driver,
-        discovery,
-        offers.clone(),
-    )?
-    .finish(&offers, &quiet);
-    let (report, tabs) = (opened.report(&settings), opened.tabs());
-    opened.conclude(&report, &settings, &quiet, RETRY);
+    let (report, tabs) = open::quietly(&settings, launchers, driver, discovery, &offers)?;
     tabs.iter().for_each(here::wait_for);
     // The user has seen any dialog for themselves.
     let is_back = |entry: &Entry| entry.state.is_good() || entry.state == State::Waiting;

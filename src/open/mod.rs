@@ -96,6 +96,22 @@ pub fn begin<'a>(
     Ok(opening)
 }
 
+/// With nothing shown; gives the report and the tabs. The login shell has been asked about `offers`.
+pub fn quietly(
+    settings: &Settings,
+    launchers: &Launchers,
+    driver: &'static Driver,
+    discovery: &Discovery,
+    offers: &[Offer],
+) -> Result<(Report, Vec<Handle>)> {
+    let ui = Ui::quiet();
+    let opening = Opening::new(settings, launchers, &ui, driver, discovery, offers.into())?;
+    let opened = opening.finish(offers, &ui);
+    let (report, tabs) = (opened.report(settings), opened.tabs());
+    opened.conclude(&report, settings, &ui, "pfr");
+    Ok((report, tabs))
+}
+
 /// Sessions that sit in the folder of all projects come first, as in the Python pfr.
 fn order(offers: &mut [Offer], settings: &Settings) {
     offers.sort_by_cached_key(|offer| !is_in_hub(offer, settings));
@@ -113,7 +129,7 @@ fn is_in_hub(session: &Session, settings: &Settings) -> bool {
 
 impl<'a> Opening<'a> {
     /// Opens tabs for as long as the login shell takes to answer, since theirs take as long.
-    pub fn new(
+    fn new(
         settings: &'a Settings,
         launchers: &'a Launchers,
         ui: &Ui,
@@ -298,7 +314,7 @@ impl Opened {
         )
     }
 
-    pub fn tabs(&self) -> Vec<Handle> {
+    fn tabs(&self) -> Vec<Handle> {
         let opened = self.slots.iter().filter(|slot| slot.was_opened());
         opened
             .filter_map(|slot| Some(slot.follower.as_ref()?.handle.clone()))

@@ -141,7 +141,7 @@ impl Opener<'_> {
             };
             let is_shell_up = || !slots[next].awaits_its_shell();
             let may_start =
-                (is_stalled && !has_started_one) || (is_in_line && may_start(slots, next));
+                (is_stalled && !has_started_one) || (is_in_line && may_start(slots, next, machine));
             let is_due = may_start && is_shell_up();
             // None goes ahead of a tab whose shell is still starting, unless that is overdue.
             is_in_line &= is_due || !may_start || tab.opened.elapsed() > SILENCE;
@@ -295,24 +295,32 @@ fn withdraw_if_logged_out(slots: &mut [Slot], next: usize) -> bool {
     is_logged_out
 }
 
-/// The first of an account starts alone, so that only one refreshes its login or starts its daemon.
-fn may_start(slots: &[Slot], next: usize) -> bool {
+fn may_start(slots: &[Slot], next: usize, machine: &Machine) -> bool {
     let is_starting = |at: &usize| slots[*at].was_opened() && slots[*at].phase() == Phase::Starting;
     let starting = (0..slots.len()).filter(is_starting);
-    let furthest = |at| of_same_account(slots, at).map(|it| it.phase).max();
     let holds_others_up = |at: usize| {
-        let is_held_up = |it: &Slot| it.offer.account == slots[at].offer.account;
-        furthest(at) == Some(Phase::Starting)
-            && slots
-                .iter()
-                .any(|it| it.is_to_be_started() && is_held_up(it))
+        let shares_account = |it: &Slot| it.offer.account == slots[at].offer.account;
+        slots
+            .iter()
+            .any(|it| it.is_to_be_started() && shares_account(it))
+            && awaits_its_first(slots, at, machine)
     };
+    let is_first = of_same_account(slots, next).next().is_none();
     // A start is mostly computing, so one that others are waiting for gets about a core to itself.
-    let most = match furthest(next).is_some() && starting.clone().any(holds_others_up) {
+    let most = match !is_first && starting.clone().any(holds_others_up) {
         true => MOST_STARTING.min(*CORES + 1),
         false => MOST_STARTING,
     };
-    starting.count() < most
-        && furthest(next) != Some(Phase::Starting)
-        && !of_same_account(slots, next).any(Follower::awaits_login)
+    starting.count() < most && !awaits_its_first(slots, next, machine)
+}
+
+/// The first of an account starts alone, so that only one refreshes its login or starts its daemon.
+fn awaits_its_first(slots: &[Slot], position: usize, machine: &Machine) -> bool {
+    let (session, started) = (&slots[position].offer, || of_same_account(slots, position));
+    let is_served = || {
+        started().any(|it| it.attempt.is_logged_out().is_some())
+            && agent::of(session).is_served(&session.account, machine)
+    };
+    (started().map(|it| it.phase).max() == Some(Phase::Starting) && !is_served())
+        || started().any(Follower::awaits_login)
 }

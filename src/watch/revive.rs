@@ -11,10 +11,9 @@ use crate::cluster::Outcome;
 use crate::cluster::merge::{self, News};
 use crate::discover::{Discovery, Found};
 use crate::model::{Choice, History, How, Key, Moment, Reason, Run, Session};
-use crate::open::Opening;
+use crate::open;
 use crate::open::command::Launchers;
 use crate::system::{MACOS, child, process, text};
-use crate::ui::Ui;
 use crate::verify::report::Report;
 
 const MOST_DEATHS: usize = 3;
@@ -132,20 +131,11 @@ impl Reviver {
                 settings.filter.force_reopen,
                 settings.opening.terminal.unattended,
             ) = (false, true);
-            let (launchers, ui) = (Launchers::new(&settings), Ui::quiet());
+            let launchers = Launchers::new(&settings);
             let offers = launchers.offer(sessions);
-            let opening = Opening::new(
-                &settings,
-                &launchers,
-                &ui,
-                driver,
-                discovery,
-                offers.clone(),
-            );
-            let opened = opening.map(|opening| opening.finish(&offers, &ui));
-            match opened.map(|opened| (opened.report(&settings), opened)) {
-                Ok((report, opened)) => {
-                    journal.note(match opened.conclude(&report, &settings, &ui, "pfr") {
+            match open::quietly(&settings, &launchers, driver, discovery, &offers) {
+                Ok((report, _)) => {
+                    journal.note(match report.is_success() {
                         true => "revived, and verified",
                         false => "not verified: see last-report.json",
                     });

@@ -393,3 +393,40 @@ fn a_turn_that_was_cut_off_is_so_only_until_the_session_has_been_back() {
     env.power_cut();
     assert_eq!(env.discover("").entry(&lost)["interrupted"], false);
 }
+
+#[test]
+fn tmux_gets_its_windows_several_at_a_time_unless_a_delay_is_asked_for() {
+    for (flags, is_together) in [("", true), ("--delay 0.01", false)] {
+        let env = TestEnv::with_tmux();
+        let lost = env.lost::<8>();
+        env.pfr(&format!("-y {flags}")).success();
+        let mut calls = env.calls("tmux");
+        calls.retain(|call| call.args.iter().any(|word| word == "new-window"));
+        assert_eq!(calls.len() < 7, is_together, "{calls:#?}");
+        let report = env.report();
+        for (index, session) in lost.iter().enumerate() {
+            assert_eq!(report.entry(session)["tab"], format!("pfr:{}", index + 1));
+            env.launch(session);
+        }
+    }
+}
+
+#[test]
+fn an_rc_file_keeps_its_exit_trap_and_its_options_cost_no_alias() {
+    let env = TestEnv::with_tmux();
+    let rc = "set -o noclobber -u; umask 0; PS1='at \\W> '
+        [ ! -t 0 ] || trap 'echo \"it is\" over >~/ended' EXIT
+        alias claude='SOME_KEY=dummy-secret claude --verbose'";
+    env.write(".bashrc", rc);
+    let [lost] = env.lost();
+    env.pfr("-y").success();
+    assert_eq!(env.launch(&lost).args[0], "--verbose");
+    assert!(!env.has_stored("dummy-secret"));
+    for entry in walkdir::WalkDir::new(env.state("attempts")) {
+        let metadata = entry.unwrap().metadata().unwrap();
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077, 0);
+    }
+    env.end_agent(&lost, Signal::USR1);
+    env.tab(0).shows("at job-0>").press(&["exit", "Enter"]);
+    wait_until("the trap has run", || env.home.join("ended").exists());
+}

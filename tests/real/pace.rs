@@ -1,10 +1,11 @@
 //! Measures what pacing costs: pfr against a bare loop that starts the same agents all at once.
 
-use std::time::Instant;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use regex::RegexSet;
 
-use crate::harness::{CLAUDE, CODEX, Machine, Session, wait_until};
+use crate::harness::{CLAUDE, CODEX, Machine, PATIENCE, Session, wait_until};
 
 const ROUNDS: usize = 9;
 
@@ -41,11 +42,17 @@ fn seconds_until_ready(machine: &Machine, sessions: &[Session], script: &str) ->
     std::fs::remove_dir_all(machine.home().join(".local/state/pfr")).ok();
     let started = Instant::now();
     machine.spawn(&["sh", "-c", &format!("{script}\ntouch finished")]);
-    wait_until("all are ready", || {
+    let are_all_ready = || {
         let screens = machine.run(&["sh", "-c", ALL_SCREENS]).stdout;
         let showing = screens.split("@@@").filter(|screen| ready.is_match(screen));
         showing.count() == sessions.len()
-    });
+    };
+    // No look until the time is near, and then often: each takes a little from the agents.
+    sleep(Duration::from_secs(1));
+    while !are_all_ready() {
+        assert!(started.elapsed() < PATIENCE, "not all are ready");
+        sleep(Duration::from_millis(60));
+    }
     let seconds = started.elapsed().as_secs_f64();
     wait_until("it has finished", || {
         std::fs::remove_file(machine.home().join("finished")).is_ok()

@@ -86,6 +86,43 @@ fn tmux_takes_titles_and_paths_as_text_and_keys_only_for_the_program() {
 }
 
 #[test]
+fn tmux_opens_windows_together_up_to_the_first_whose_number_is_taken() {
+    let m = Machine::with(&[]);
+    let home = m.home();
+    m.set("TMUX_TMPDIR", home.to_str().unwrap());
+    m.tmux(&["new-session", "-d", "-s", "work", "-n", "mine"]);
+    m.tmux(&["move-window", "-t", "work:5"]);
+    m.tmux(&["set-hook", "-g", "after-new-window", "display -p 'a hook'"]);
+    let beside = Handle {
+        id: m.tmux(&["display", "-p", "#{pane_id}"]).trim().into(),
+        ..Handle::default()
+    };
+    let layouts = [2, 3, 5, 7].map(|number| pfr::model::TabLayout {
+        number: Some(number),
+        name: Some(format!("#{number};")),
+        ..Default::default()
+    });
+    let command = ["sleep", "1000"].map(String::from);
+    let tabs = layouts.each_ref().map(|layout| terminal::Tab {
+        title: "",
+        directory: &home,
+        command: &command,
+        position: terminal::Position::Tab {
+            group: "work",
+            layout,
+            beside: Some(&beside),
+            splits: &[],
+            first_spare: 8,
+        },
+    });
+    let mut tmux = connect(&m, "tmux", ("TMUX_TMPDIR", home.to_str().unwrap()));
+    let places = tmux.open_together(&tabs).into_iter().map(|it| it.place);
+    assert_eq!(Vec::from_iter(places), ["work:2", "work:3"]);
+    let names = m.tmux(&["list-windows", "-F", "#{window_name}"]);
+    assert_eq!(Vec::from_iter(names.lines()), ["#2;", "#3;", "mine"]);
+}
+
+#[test]
 fn from_a_tmux_hook_agents_replace_idle_shells_and_nothing_else() {
     let m = Machine::with(&[&CLAUDE, &CODEX]);
     let claude = m.start(&CLAUDE, "app", "", "the first conversation");

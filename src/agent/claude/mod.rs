@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod config;
+mod directory;
 mod endpoint;
 mod hook;
 mod launch;

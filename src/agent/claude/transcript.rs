@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use super::directory;
 use crate::agent::jsonl::{self, Field, Lines, Next, excerpt, fill};
 use crate::agent::{Depth, Glance};
 use crate::model::{Details, Moment, Origin, SessionId, Stored, is_setting};
@@ -171,7 +172,7 @@ pub fn describe(path: &Path, depth: Depth) -> io::Result<Details> {
         &either(|seen| &seen.summary),
     ];
     let mut details = Details {
-        cwd: directory(path, &head, &tail),
+        cwd: directory::of(path, [&tail.relocated, &head.cwd, &tail.cwd]),
         relocated: !tail.relocated.is_empty(),
         title: first_of([&first_of(titles), &head.prompt, &preview]),
         is_blank: preview.is_empty()
@@ -456,42 +457,6 @@ fn model(tail: &Seen, attached: &str) -> String {
         if is_current { attached } else { "" },
         answering,
     ])
-}
-
-/// Where the process ran. A record's `cwd` follows the shell tool, but the folder's name does not.
-fn directory(transcript: &Path, head: &Seen, tail: &Seen) -> String {
-    let folder = transcript
-        .parent()
-        .and_then(Path::file_name)
-        .unwrap_or_default()
-        .to_string_lossy();
-    let recorded = [&tail.relocated, &head.cwd, &tail.cwd];
-    let named = (recorded.iter())
-        .flat_map(|cwd| Path::new(cwd).ancestors().filter_map(Path::to_str))
-        .find(|cwd| !cwd.is_empty() && is_folder_of(cwd, &folder));
-    let guess = Some(folder.replace('-', "/")).filter(|guess| guess.starts_with('/'));
-    let guess = || {
-        guess
-            .filter(|guess| Path::new(guess).is_dir())
-            .unwrap_or_default()
-    };
-    let mut cwd = first_of([named.unwrap_or_default(), &first_of(recorded)]);
-    fill(&mut cwd, guess);
-    cwd
-}
-
-/// Every UTF-16 unit but letters and digits becomes `-`; a long name is cut and given a hash.
-fn is_folder_of(cwd: &str, folder: &str) -> bool {
-    const CUT: usize = 200;
-    let encode = |unit| {
-        u8::try_from(unit)
-            .ok()
-            .filter(u8::is_ascii_alphanumeric)
-            .unwrap_or(b'-')
-    };
-    let encoded: Vec<u8> = cwd.encode_utf16().map(encode).collect();
-    encoded == folder.as_bytes()
-        || (encoded.len() > CUT && folder.as_bytes().starts_with(&encoded[..CUT]))
 }
 
 fn first_of<T: AsRef<str>, const N: usize>(texts: [T; N]) -> String {

@@ -8,8 +8,9 @@ use crate::agent::database;
 use crate::agent::processes::{self, Running};
 use crate::model::time::ONE_ACTION;
 use crate::model::{Account, How, Moment, Run, SessionId};
+use crate::system::files;
 use crate::system::machine::Machine;
-use crate::system::{files, process};
+use crate::system::process::{self, Status};
 
 /// The Codex processes that can hold locks or show threads.
 pub struct Holders<'a> {
@@ -158,6 +159,14 @@ impl<'a> Holders<'a> {
     }
 }
 
+/// The account's daemon, if it is alive. Its file outlasts it.
+pub fn daemon(account: &Account, machine: &Machine) -> Option<Status> {
+    let path = account.folder.join("app-server-daemon/daemon.pid");
+    let stated: serde_json::Value = files::read_json(&path, 1 << 20).ok()?;
+    let pid = stated["pid"].as_u64()?.try_into().ok()?;
+    machine.writer(pid, files::modified(&path)?)
+}
+
 /// Gives the directory of a thread that has been prompted.
 fn directories(account: &Account) -> impl Fn(&SessionId) -> Option<PathBuf> + use<> {
     let state = database::open(&account.folder.join("state_5.sqlite")).ok();
@@ -177,6 +186,21 @@ mod tests {
     use crate::agent::accounts;
     use crate::agent::codex::{Codex, SPEC};
     use crate::system::machine::{Table, current_boot};
+
+    #[test]
+    fn the_daemons_file_counts_only_if_the_process_with_its_pid_wrote_it() {
+        let home = tempfile::tempdir().unwrap();
+        let account = accounts::in_folder(&Codex, home.path(), home.path());
+        let path = home.path().join("app-server-daemon/daemon.pid");
+        let is_up = || daemon(&account, &Machine::of_now()).is_some();
+        assert!(!is_up());
+        let stated = format!(r#"{{"pid": {}}}"#, std::process::id());
+        files::replace(&path, stated.as_bytes()).unwrap();
+        assert!(is_up());
+        let file = files::append_to(&path).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        assert!(!is_up());
+    }
 
     /// A daemon that ends while pfr looks is listed, and has no files.
     #[test]

@@ -146,6 +146,10 @@ impl Agent for Codex {
         resume::shuts_out_the_daemon(flag)
     }
 
+    fn is_served(&self, account: &Account, machine: &Machine) -> bool {
+        holders::daemon(account, machine).is_some()
+    }
+
     fn is_held(&self, account: &Account, id: &SessionId) -> bool {
         locks::is_held(account, id)
     }

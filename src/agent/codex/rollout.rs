@@ -34,19 +34,13 @@ const BOILERPLATE: [&str; 11] = [
 ];
 
 /// What a line must hold to be worth parsing. In a JSON string, the quotes would be escaped.
-static MARKS: LazyLock<[Finder; 8]> = LazyLock::new(|| {
-    [
-        "\"user",
-        "\"UserMessage\"",
-        "\"assistant\"",
-        "\"turn_context\"",
-        "\"thread_settings_applied\"",
-        "\"task_started\"",
-        "\"task_complete\"",
-        "\"turn_aborted\"",
-    ]
-    .map(Finder::new)
-});
+type Marks = LazyLock<Vec<Finder<'static>>>;
+static PROMPT: Marks = LazyLock::new(|| marks(&["\"user", "\"UserMessage\""]));
+static REPLY: Marks = LazyLock::new(|| marks(&["\"assistant\""]));
+static CONTEXT: Marks = LazyLock::new(|| marks(&["\"turn_context\""]));
+static SETTINGS: Marks = LazyLock::new(|| marks(&["\"thread_settings_applied\""]));
+static TURN_START: Marks = LazyLock::new(|| marks(&["\"task_started\""]));
+static TURN_END: Marks = LazyLock::new(|| marks(&["\"task_complete\"", "\"turn_aborted\""]));
 
 jsonl::record! {
     struct Record { timestamp, ordinal, r#type, payload: Payload }
@@ -228,29 +222,18 @@ fn head(lines: &Lines, is_enough: impl Fn(&Seen) -> bool) -> io::Result<Seen> {
 impl Seen {
     /// Spares the parser the lines that can add nothing to what the start of a rollout tells.
     fn wants_at_start(&self, line: &[u8]) -> bool {
-        let [user, user_item, _, _, settings, ..] = &*MARKS;
-        !self.has_meta || has_any(line, &[user, user_item, settings])
+        !self.has_meta || has_any(line, &PROMPT) || has_any(line, &SETTINGS)
     }
 
     fn wants_at_end(&self, line: &[u8]) -> bool {
-        let [
-            user,
-            user_item,
-            assistant,
-            context,
-            settings,
-            started,
-            complete,
-            aborted,
-        ] = &*MARKS;
-        let details = &self.details;
+        let (details, has) = (&self.details, |marks| has_any(line, marks));
         let (lacks_prompt, is_full) = (details.preview.is_empty(), self.depth == Depth::Full);
         details.last_active.is_none()
-            || ((is_full || details.cwd.is_empty()) && has_any(line, &[context, settings]))
-            || (lacks_prompt && has_any(line, &[user, user_item]))
-            || (lacks_prompt && (is_full || !self.has_history) && has_any(line, &[assistant]))
-            || (is_full && self.turn_trigger.is_none() && has_any(line, &[started]))
-            || (is_full && self.mid_turn.is_none() && has_any(line, &[complete, aborted]))
+            || ((is_full || details.cwd.is_empty()) && (has(&CONTEXT) || has(&SETTINGS)))
+            || (lacks_prompt && has(&PROMPT))
+            || (lacks_prompt && (is_full || !self.has_history) && has(&REPLY))
+            || (is_full && self.turn_trigger.is_none() && has(&TURN_START))
+            || (is_full && self.mid_turn.is_none() && has(&TURN_END))
     }
 
     fn read(&mut self, line: &[u8]) {
@@ -402,7 +385,11 @@ impl Seen {
     }
 }
 
-fn has_any(line: &[u8], marks: &[&Finder]) -> bool {
+fn marks(words: &[&'static str]) -> Vec<Finder<'static>> {
+    words.iter().map(|&word| Finder::new(word)).collect()
+}
+
+fn has_any(line: &[u8], marks: &Marks) -> bool {
     marks.iter().any(|mark| mark.find(line).is_some())
 }
 

@@ -23,7 +23,7 @@ pub use session::{Agent, Session};
 pub use tab::Tab;
 
 /// Far more than anything takes on a busy machine; only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(150);
+pub const PATIENCE: Duration = Duration::from_secs(150);
 
 /// Polls until `look` finds something.
 #[track_caller]
