@@ -140,3 +140,15 @@ fn nothing_is_opened_if_the_plan_cannot_be_saved_where_it_is_to_go() {
     env.pfr("-y --save-plan /dev/null/plan.json").exits(1);
     assert!(env.tabs().is_empty());
 }
+
+#[test]
+fn no_alias_stays_on_disk_if_pfr_has_gone_when_the_shell_is_up() {
+    let env = TestEnv::with_tmux();
+    env.lost::<1>();
+    let rc = "alias other='echo dummy-secret'; PS1='at \\W> '; PFR_TAB_PROGRAM=/gone";
+    env.write(".bashrc", rc);
+    let _run = Process::start(&mut env.command("-y"));
+    wait_until("the tab is open", || !env.tabs().is_empty());
+    env.tab(0).shows("at job-0>");
+    assert!(!env.has_stored("dummy-secret"));
+}

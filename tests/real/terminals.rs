@@ -123,6 +123,40 @@ fn tmux_opens_windows_together_up_to_the_first_whose_number_is_taken() {
 }
 
 #[test]
+fn tmux_goes_on_after_a_hook_that_fails_and_a_pane_that_has_closed() {
+    let m = Machine::with(&[]);
+    let home = m.home();
+    m.set("TMUX_TMPDIR", home.to_str().unwrap());
+    m.tmux(&["new-session", "-d", "-s", "work"]);
+    m.tmux(&["set-hook", "-g", "after-new-window", "run-shell false"]);
+    let mut tmux = connect(&m, "tmux", ("TMUX_TMPDIR", home.to_str().unwrap()));
+    let command = ["sleep", "1000"].map(String::from);
+    let mut open = |position| {
+        let tab = terminal::Tab {
+            title: "app",
+            directory: &home,
+            command: &command,
+            position,
+        };
+        tmux.open(&tab).unwrap()
+    };
+    let first = open(terminal::Position::Anywhere);
+    m.tmux(&["kill-pane", "-t", &first.id]);
+    assert_eq!(open(terminal::Position::Anywhere).place, "pfr:0");
+
+    let layout = pfr::model::TabLayout::default();
+    let in_work = open(terminal::Position::Tab {
+        group: "work",
+        layout: &layout,
+        beside: Some(&first),
+        splits: &[],
+        first_spare: 1,
+    });
+    assert_eq!(in_work.place, "work:1");
+    assert_eq!(m.tmux(&["list-windows", "-a"]).lines().count(), 3);
+}
+
+#[test]
 fn from_a_tmux_hook_agents_replace_idle_shells_and_nothing_else() {
     let m = Machine::with(&[&CLAUDE, &CODEX]);
     let claude = m.start(&CLAUDE, "app", "", "the first conversation");

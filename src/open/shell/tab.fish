@@ -18,7 +18,11 @@ function __pfr_run
         functions -q __direnv_export_eval; and direnv export fish | source
         __pfr_describe NAMES >$__pfr_attempt/said
         set -l command (PFR_TAB_LAUNCHER=$launcher $__pfr_program __started $__pfr_attempt | string collect)
-        or break
+        or begin
+            # pfr may not have run at all, and so not have emptied it.
+            true >$__pfr_attempt/said
+            break
+        end
         eval $command
         set -l result $status
         if jobs 2>/dev/null | string match -q '*stopped*'

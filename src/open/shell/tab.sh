@@ -15,7 +15,11 @@ __pfr_settle() {
   if typeset -f _direnv_hook >/dev/null 2>&1; then _direnv_hook || :; fi
   # Through a file, since a pipe would take two more copies of the shell.
   __pfr_describe NAMES >|"$__pfr_attempt/said" || :
-  __pfr_command=$(export PFR_TAB_LAUNCHER="$__pfr_launcher" && exec "$__pfr_program" __started "$__pfr_attempt") || __pfr_stop || return 1
+  __pfr_command=$(export PFR_TAB_LAUNCHER="$__pfr_launcher" && exec "$__pfr_program" __started "$__pfr_attempt") || {
+    # pfr may not have run at all, and so not have emptied it.
+    true 2>/dev/null >|"$__pfr_attempt/said" || :
+    __pfr_stop || return 1
+  }
   # In a shutdown the agent's exit must not be reported as the user's quit.
   trap exit TERM
 }

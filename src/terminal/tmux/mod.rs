@@ -81,11 +81,18 @@ impl Tmux {
     }
 
     fn create(&self, verb: &[impl AsRef<str>], tab: &Tab) -> Result<Handle> {
-        let mut tmux = self.command(&[self.creation(verb, tab)])?;
-        let said = child::output(&mut tmux, ANSWER_LIMIT)?;
-        said.lines()
-            .find_map(new_pane)
-            .context("tmux named no new pane")
+        Ok(self.create_all(&[self.creation(verb, tab)])?.remove(0))
+    }
+
+    /// At least one pane. They count by what tmux prints, since the user's hooks run after each,
+    /// and may be slow or fail.
+    fn create_all(&self, creations: &[Vec<String>]) -> Result<Vec<Handle>> {
+        let limit = ANSWER_LIMIT * creations.len().try_into()?;
+        let said = child::run(&mut self.command(creations)?, "", limit)?;
+        let panes = Vec::from_iter(said.stdout.lines().filter_map(new_pane));
+        let (status, why) = (said.status, text::one_line(&said.stderr));
+        anyhow::ensure!(!panes.is_empty(), "tmux failed ({status}): {why}");
+        Ok(panes)
     }
 
     /// tmux executes a command of two or more words itself, without a shell.
@@ -111,11 +118,9 @@ impl Tmux {
         }
     }
 
-    fn session_of(&self, pane: &Handle) -> Result<String> {
-        let pane = pane.known_id().context("its pane has no id")?;
-        let session = self.show(pane, "#{session_id}")?;
-        anyhow::ensure!(!session.is_empty(), "its session has gone");
-        Ok(session)
+    fn session_of(&self, pane: &Handle) -> Option<String> {
+        let session = self.show(pane.known_id()?, "#{session_id}").ok();
+        session.filter(|id| !id.is_empty())
     }
 
     /// A session's id and name, if pfr runs in one. `TMUX` alone does not tell: it outlives its server.
@@ -127,12 +132,14 @@ impl Tmux {
     }
 
     fn open_anywhere(&mut self, tab: &Tab) -> Result<Handle> {
-        let current = || self.is_flat.then(|| self.current_session())?.map(|it| it.0);
-        // A session that is known is asked for again only if a tab could not be opened in it.
-        let session = self.of_strays.clone().or_else(|| {
-            let mut sessions = current().into_iter().chain([format!("={OWN_SESSION}")]);
-            sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok())
-        });
+        // Its last window may have closed since, or it may have been renamed.
+        let known = self.of_strays.as_ref();
+        if let Some(Ok(opened)) = known.map(|session| self.new_window(session, &[], tab)) {
+            return Ok(opened);
+        }
+        let current = self.is_flat.then(|| self.current_session()).flatten();
+        let mut sessions = (current.map(|it| it.0).into_iter()).chain([format!("={OWN_SESSION}")]);
+        let session = sessions.find(|it| self.ask(&["has-session", "-t", it]).is_ok());
         let opened = match &session {
             Some(session) => self.new_window(session, &[], tab),
             None => self.new_session(OWN_SESSION, ROOMY, tab),
@@ -151,8 +158,9 @@ impl Tmux {
         tab: &Tab,
     ) -> Result<Handle> {
         let is_recorded = layout.number.is_some();
-        if let Some(beside) = beside {
-            return self.new_window(&self.session_of(beside)?, numbers, tab);
+        // Where that pane has closed, the session is found by its name, or made again.
+        if let Some(session) = beside.and_then(|pane| self.session_of(pane)) {
+            return self.new_window(&session, numbers, tab);
         }
         let size = Some(layout.size())
             .filter(|size| is_recorded && size.iter().all(|it| (2..=10_000).contains(it)));
@@ -241,7 +249,7 @@ impl Terminal for Tmux {
     fn open_together(&mut self, tabs: &[Tab]) -> Vec<Handle> {
         let session = match tabs.first().map(|tab| tab.position) {
             Some(Position::Anywhere) => self.of_strays.clone(),
-            Some(Position::Tab { beside, .. }) => beside.and_then(|it| self.session_of(it).ok()),
+            Some(Position::Tab { beside, .. }) => beside.and_then(|it| self.session_of(it)),
             _ => None,
         };
         let Some(session) = session else {
@@ -254,10 +262,8 @@ impl Terminal for Tmux {
             };
             self.creation(&new_window_verb(&session, number), tab)
         };
-        let tmux = self.command(&Vec::from_iter(tabs.iter().map(creation)));
-        let said = tmux.and_then(|mut tmux| child::run(&mut tmux, "", ANSWER_LIMIT));
-        let said = said.map(|it| it.stdout).unwrap_or_default();
-        said.lines().filter_map(new_pane).collect()
+        let creations = Vec::from_iter(tabs.iter().map(creation));
+        self.create_all(&creations).unwrap_or_default()
     }
 
     fn opens_at_once(&self) -> bool {
