@@ -34,3 +34,19 @@ impl Drop for Catching {
 pub fn is_requested() -> bool {
     REQUESTED.load(Ordering::SeqCst)
 }
+
+/// Leaves it to other threads to hear that a child has ended. That signal breaks off a wait for a
+/// key, which the library then takes for Ctrl-C.
+pub fn deaf_to_children<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the set is initialised before it is used, and only this thread's mask changes.
+    let mask = |how| unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&raw mut set);
+        libc::sigaddset(&raw mut set, libc::SIGCHLD);
+        libc::pthread_sigmask(how, &raw const set, std::ptr::null_mut());
+    };
+    mask(libc::SIG_BLOCK);
+    let done = work();
+    mask(libc::SIG_UNBLOCK);
+    done
+}

@@ -152,3 +152,19 @@ fn no_alias_stays_on_disk_if_pfr_has_gone_when_the_shell_is_up() {
     env.tab(0).shows("at job-0>");
     assert!(!env.has_stored("dummy-secret"));
 }
+
+#[test]
+fn the_signal_of_a_child_that_ends_does_not_end_the_picker() {
+    let env = TestEnv::with_tmux();
+    let lost = env.claude("app").turn("Fix the parser").killed();
+    env.write(".bashrc", GATE);
+    let pick = "/bin/sh -c 'echo $$ >~/pid; exec pfr --pick'";
+    let tab = env.in_tab(&format!("PATH={} {pick}", quoted(&env.bin)));
+    tab.shows("1 of 1");
+    wait_for_shells(&env, 1);
+    let pid = read(&env.home.join("pid")).trim().parse().unwrap();
+    send(pid, Signal::CHILD);
+    env.write("gate", "");
+    tab.press(&["Enter"]).exits(0);
+    env.launch(&lost);
+}

@@ -11,7 +11,7 @@ use console::Term;
 use super::Layout;
 use crate::model::{Offer, Verdict};
 use crate::system::environment::Environment;
-use crate::system::text;
+use crate::system::{interrupt, text};
 
 const KEYS: &str = "Type to filter. Tab ticks, Ctrl-A all, Ctrl-D none. Enter opens, Esc leaves.";
 const UNTICKED: &str = "Unticked ones are left for later: pfr still shows them, and -y opens none.";
@@ -97,7 +97,7 @@ pub fn pick(
         }
     }
     need_terminal()?;
-    Ok(built_in::pick(&menu)?)
+    Ok(interrupt::deaf_to_children(|| built_in::pick(&menu))?)
 }
 
 /// What a filter looks in, however little of it the row has room for.
