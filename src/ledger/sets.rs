@@ -28,7 +28,7 @@ pub struct Set {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(untagged)]
+#[serde(untagged, from = "serde_json::Value")]
 pub enum Record {
     Whole(Box<Member>),
     Damaged(serde_json::Value),
@@ -50,6 +50,13 @@ pub struct Member {
     pub place: Option<Place>,
     /// The process of its terminal, or else that of its tab.
     pub terminal: Option<ProcessId>,
+}
+
+/// By way of a value, so that a key that is given twice is no damage that `faults` cannot name.
+impl From<serde_json::Value> for Record {
+    fn from(value: serde_json::Value) -> Self {
+        Box::deserialize(&value).map_or(Self::Damaged(value), Self::Whole)
+    }
 }
 
 impl Set {
@@ -158,4 +165,17 @@ pub fn remove(state_dir: &Path, name: &str) -> Result<()> {
 
 pub fn path(state_dir: &Path, name: &str) -> PathBuf {
     state_dir.join(format!("sets/{name}.json"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_a_key_that_is_given_twice_the_last_counts() {
+        let text = r#"{"provider": "claude", "id": "a", "directory": "/old", "directory": "/new",
+            "transcript": "", "account": "", "permission_mode": "plan"}"#;
+        let record = serde_json::from_str(text).unwrap();
+        assert!(matches!(record, Record::Whole(member) if member.directory == "/new"));
+    }
 }
